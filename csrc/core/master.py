@@ -1,0 +1,95 @@
+"""The master key and all that is derived from it.
+
+The KDF is SP 800-108's counter mode over AES-256-CMAC. Block i of an output of L bits is
+
+    CMAC(master, label ‖ 0x00 ‖ header ‖ context ‖ L ‖ i)
+
+with L and i as 32-bit big-endian numbers and i starting at 1. The label and header fill the first
+block and a context is whole blocks, so everything before L is absorbed just once.
+"""
+
+from collections.abc import Iterator, Sequence
+from enum import Enum
+
+from .abi import Io, Verdict
+from .aes import Block, Cmac
+from .field import Element, Field
+from .machine import MASTER_POINTER, Routine
+from .number import REVERSE_BYTES, join, pack
+from .operands import DEBUG_REGISTERS, Label, Memory, Vector
+from .siv import SivKey, require_equal
+
+# Built into a routine that serves one kind and mode of key, else read from the request.
+Header = bytes | Io
+
+
+class Purpose(Enum):
+    """The KDF's labels: 11 bytes each."""
+
+    CHECK = b"check value"
+    WRAP = b"wrap subkey"
+    KEY = b"private key"
+    K1 = b"split nonce"
+    NONCE = b"ecdsa nonce"
+
+
+class MasterKey:
+    """Takes nine vector registers until its last use, so derive everything first."""
+
+    def __init__(self, asm: Routine) -> None:
+        self._asm = asm
+        self._cmac = Cmac(asm, fetch(asm))
+
+    @classmethod
+    def proven(cls, asm: Routine) -> "MasterKey":
+        """The master key, if it gives the check value. After a suspend it would be all zeros."""
+        master = cls(asm)
+        require_equal(asm, master.check_value(), asm.io(Io.CHECK), Verdict.WRONG_MASTER)
+        return master
+
+    def check_value(self) -> Vector:
+        return next(self._derive(Purpose.CHECK, bytes(4), [], blocks=1))
+
+    def wrapping_key(self, header: Header) -> SivKey:
+        """Both halves depend on the header, so a relabelled blob decrypts to noise."""
+        blocks = self._derive(Purpose.WRAP, header, [], blocks=4)
+        return SivKey(
+            *(join(self._asm, next(blocks), next(blocks), name) for name in ("mac", "ctr"))
+        )
+
+    def scalar(
+        self, field: Field, purpose: Purpose, header: Header, context: Sequence[Block]
+    ) -> Element:
+        """384 derived bits, big-endian, modulo the group's order: the bias is below 2^-128."""
+        blocks = self._derive(purpose, header, context, blocks=3)
+        top, middle, bottom = (self._asm.xmm.vpshufb(block, REVERSE_BYTES) for block in blocks)
+        return field.reduce_wide(top, join(self._asm, bottom, middle, purpose.name.lower()))
+
+    def _derive(
+        self, purpose: Purpose, header: Header, context: Sequence[Block], blocks: int
+    ) -> Iterator[Vector]:
+        asm = self._asm
+        label = purpose.value + b"\0"
+        if isinstance(header, bytes):
+            first: Block = Memory(label + header)
+        else:
+            first = asm.xmm.vpinsrd(asm.xmm.vmovdqa(Memory(label + bytes(4))), asm.io(header), 3)
+        state = self._cmac.absorb([first, *context])
+        length = (128 * blocks).to_bytes(4, "big")
+        for counter in range(1, blocks + 1):
+            yield self._cmac.finish_short(state, length + counter.to_bytes(4, "big"))
+
+
+def fetch(asm: Routine) -> Vector:
+    """Read the master key. Both sources are in every build, so both backends run the same code."""
+    key = Vector("master key")
+    from_debug_registers, done = Label("debug_registers"), Label("fetched")
+    page = asm.word("page", MASTER_POINTER)
+    asm.test(page, page)
+    asm.jz(from_debug_registers)
+    asm.ymm.vmovdqu(Memory(page), into=key)
+    asm.jmp(done)
+    asm.place(from_debug_registers)
+    pack(asm, [asm.word("master key", register) for register in DEBUG_REGISTERS], into=key)
+    asm.place(done)
+    return key
