@@ -1,0 +1,37 @@
+# Builds libregkey and its helper. setup.py runs this from the project's root.
+
+PYTHON ?= python3
+BUILD ?= build/native
+OUT ?= regkey/_lib
+
+CFLAGS ?= -O2 -g
+WARNINGS := -Wall -Wextra -Wshadow -Wvla -Wformat=2 -Wmissing-prototypes
+FLAGS := -std=gnu11 -D_GNU_SOURCE -fPIC -fstack-protector-strong -fno-semantic-interposition \
+	-ffile-prefix-map='$(CURDIR)'=. -MMD -I$(BUILD) -Icsrc/driver -Icsrc/lib $(WARNINGS)
+
+# Bind everything at load time: a lazily bound call saves the vector registers to the stack.
+LINK := -Wl,-z,now,-z,relro,-z,noexecstack,--no-undefined
+
+objects = $(patsubst csrc/%.c,$(BUILD)/%.o,$(wildcard csrc/$(1)/*.c))
+
+all: $(OUT)/libregkey.so $(OUT)/regkey-trusted
+
+$(OUT)/libregkey.so: $(BUILD)/core.o $(call objects,driver) $(call objects,lib)
+	@mkdir -p $(@D)
+	$(CC) -shared $(LINK) -Wl,-soname,libregkey.so,-Bsymbolic,-z,nodelete $(LDFLAGS) \
+		-o $@ $^ -lcrypto -pthread
+
+$(OUT)/regkey-trusted: $(call objects,trusted) $(OUT)/libregkey.so
+	$(CC) -pie $(LINK) -Wl,-rpath,'$$ORIGIN' $(LDFLAGS) -o $@ $^ -lcrypto
+
+$(BUILD)/core.S $(BUILD)/core.h &: $(wildcard csrc/core/*.py)
+	"$(PYTHON)" -m csrc.core $(BUILD)
+
+$(BUILD)/core.o: $(BUILD)/core.S
+	$(CC) -c -o $@ $<
+
+$(BUILD)/%.o: csrc/%.c $(BUILD)/core.h
+	@mkdir -p $(@D)
+	$(CC) $(FLAGS) $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
+
+-include $(wildcard $(BUILD)/*/*.d)

@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: MIT */
+/* The table of algorithms. Its rows come from csrc/core/algorithms.py. */
+#ifndef RK_ALGORITHM_H
+#define RK_ALGORITHM_H
+
+#include "core.h"
+#include "freestanding.h"
+
+struct rk_algorithm {
+	const char *name;
+	const char *curve; /* as OpenSSL knows it */
+	const char *hash;  /* the default */
+	uint8_t number;
+	uint8_t modes[2]; /* the default comes first; 0 is an empty slot */
+
+	/* A routine is NULL unless the algorithm has its mode. */
+	rk_core_routine *generate, *import_key, *check_key;
+	rk_core_routine *sign_sealed;
+	rk_core_routine *new_k1, *sign_split;
+};
+
+/* Both return NULL if there is no such row. Row 0 is the default algorithm. */
+const struct rk_algorithm *rk_algorithm_at(size_t row);
+const struct rk_algorithm *rk_algorithm_numbered(uint8_t number);
+
+bool rk_algorithm_has_mode(const struct rk_algorithm *algorithm, uint8_t mode);
+
+#endif

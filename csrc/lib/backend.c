@@ -1,0 +1,110 @@
+/* A vault's life, from attaching it to a backend to closing it. */
+#include "backend.h"
+
+#include <fcntl.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "error.h"
+#include "simulated.h"
+
+struct rk_vault *rk_vault_attach(const struct rk_backend *backend, int fd,
+				 const uint8_t check[RK_CHECK_SIZE])
+{
+	struct rk_vault *vault;
+
+	if (fd < 0)
+		return NULL;
+	vault = rk_allocate(sizeof(*vault));
+	if (!vault) {
+		close(fd);
+		return NULL;
+	}
+	vault->backend = backend;
+	vault->fd = fd;
+	memcpy(vault->check, check, RK_CHECK_SIZE);
+	if (backend->attach(vault))
+		return vault;
+	rk_vault_free(vault);
+	return NULL;
+}
+
+static const char *explain(enum rk_status status)
+{
+	switch (status) {
+	case RK_BAD_HEADER:
+		return "the key's kind or mode does not allow this operation.";
+	case RK_BAD_TAG:
+		return "the key does not authenticate.";
+	case RK_BAD_SCALAR:
+		return "the private key is zero, or not below the order of its curve.";
+	case RK_OTHER_VAULT:
+	case RK_NO_MASTER:
+		return "the master key is not this vault's. Open the vault again.";
+	case RK_NO_RANDOMNESS:
+		return "the system gave no random bytes.";
+	case RK_TRY_AGAIN:
+		return "the core gave no result in several attempts.";
+	default:
+		return "the driver does not know this operation, algorithm or mode.";
+	}
+}
+
+bool rk_require_open(const struct rk_vault *vault)
+{
+	return !vault->closed || rk_fail("the vault is closed.");
+}
+
+enum rk_status rk_submit(const struct rk_vault *vault, struct rk_request *request)
+{
+	enum rk_status status = RK_NO_MASTER;
+
+	RK_COPY(request->check, vault->check);
+	if (rk_require_open(vault) && vault->backend->submit(vault, request, &status) &&
+	    status != RK_OK)
+		rk_fail("%s", explain(status));
+	if (status != RK_OK)
+		rk_require_open(
+			vault); /* if another thread closed it meanwhile, that is the cause */
+	rk_wipe(request->scalar, sizeof(request->scalar));
+	return status;
+}
+
+const char *rk_vault_backend(const struct rk_vault *vault)
+{
+	return vault->backend->name;
+}
+
+/*
+ * The page and the descriptor are swapped for harmless ones, not freed, so a thread that is signing
+ * needs no lock: it has the right key, or fails the check value. The page is never wiped, because
+ * forked relatives share it.
+ */
+void rk_vault_close(struct rk_vault *vault)
+{
+	int harmless;
+
+	if (atomic_exchange(&vault->closed, true))
+		return;
+	if (vault->page)
+		mmap(vault->page, RK_PAGE_SIZE, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED,
+		     -1, 0);
+	harmless = open("/", O_PATH | O_CLOEXEC);
+	if (harmless >= 0) {
+		dup3(harmless, vault->fd, O_CLOEXEC);
+		close(harmless);
+	}
+}
+
+void rk_vault_free(struct rk_vault *vault)
+{
+	if (!vault)
+		return;
+	if (vault->page)
+		munmap(vault->page, RK_PAGE_SIZE);
+	close(vault->fd);
+	free(vault);
+}

@@ -1,0 +1,36 @@
+/* A backend carries requests to the driver, wherever that runs. */
+#ifndef RK_BACKEND_H
+#define RK_BACKEND_H
+
+#include "driver.h"
+#include "regkey.h"
+
+struct rk_vault {
+	const struct rk_backend *backend;
+	uint8_t check[RK_CHECK_SIZE];
+	int fd;	    /* all that the helper needs to attach to the same master key */
+	void *page; /* the simulated backend's stand-in for DR0-DR3 */
+	_Atomic bool closed;
+};
+
+struct rk_backend {
+	const char *name;
+
+	/* Makes a vault usable whose `fd` is set. */
+	bool (*attach)(struct rk_vault *vault);
+
+	/* Fails if the request could not be delivered. */
+	bool (*submit)(const struct rk_vault *vault, struct rk_request *request,
+		       enum rk_status *status);
+};
+
+/* A new vault that owns `fd`, which is closed on failure. A negative `fd` passes its failure on. */
+struct rk_vault *rk_vault_attach(const struct rk_backend *backend, int fd,
+				 const uint8_t check[RK_CHECK_SIZE]);
+
+bool rk_require_open(const struct rk_vault *vault);
+
+/* Runs a request and wipes its scalar. Any result but RK_OK also sets the error. */
+enum rk_status rk_submit(const struct rk_vault *vault, struct rk_request *request);
+
+#endif

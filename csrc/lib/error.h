@@ -1,0 +1,22 @@
+/* Recording why a call failed. */
+#ifndef RK_ERROR_H
+#define RK_ERROR_H
+
+#include "regkey.h"
+
+#define RK_ERROR_SIZE 2048
+
+/* Both set rk_last_error() and return false. The second appends the text of errno. */
+bool rk_fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
+bool rk_fail_errno(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* For a libcrypto call that only a lack of memory or a broken installation can fail. */
+bool rk_fail_openssl(const char *doing);
+
+/* Zeroed memory, or NULL with the error set. */
+void *rk_allocate(size_t size);
+
+/* Appends `name` to a comma-separated list of choices for an error message. */
+void rk_list_choice(char *list, size_t capacity, const char *name);
+
+#endif

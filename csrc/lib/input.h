@@ -1,0 +1,30 @@
+/* Reading small files, as editors and shells really save them. */
+#ifndef RK_INPUT_H
+#define RK_INPUT_H
+
+#include "regkey.h"
+
+#define RK_INPUT_MAX (1 << 20)
+
+/* A whole file. A NUL follows the data. It may be a plain key, so it is wiped when released. */
+struct rk_input {
+	char *data;
+	size_t size;
+	void *allocation;
+	size_t used; /* how much of the allocation was ever written */
+};
+
+/*
+ * Reads up to RK_INPUT_MAX bytes, past the page cache where the file system allows. A byte-order
+ * mark is dropped, and UTF-16 that has one becomes UTF-8; DER passes unchanged. `what` names the
+ * file's role in errors. On failure there is nothing to release.
+ */
+bool rk_read_text(struct rk_input *input, const char *path, const char *what);
+void rk_release_input(struct rk_input *input);
+
+/* For editing in place. There is room for one byte more than was read. */
+void rk_resize_input(struct rk_input *input, size_t size);
+
+bool rk_input_contains(const struct rk_input *input, const char *text);
+
+#endif

@@ -1,0 +1,116 @@
+#include "key_file.h"
+
+#include <openssl/asn1.h>
+#include <string.h>
+
+#include "algorithm.h"
+#include "error.h"
+#include "pem.h"
+
+#define FORMAT_VERSION 1
+
+/* The OCTET STRINGs that follow the version, in order. */
+#define MEMBER(name) { offsetof(struct rk_key_file, name), sizeof(((struct rk_key_file *)0)->name) }
+
+static const struct {
+	size_t offset;
+	int size;
+} members[] = { MEMBER(check), MEMBER(blob.header), MEMBER(blob.point), MEMBER(blob.wrapped) };
+
+bool rk_fail_damaged_key(const char *path, const char *how)
+{
+	return rk_fail("the key file %s is damaged: %s. Restore it from a backup.", path, how);
+}
+
+/* The content of item `index`, or NULL if there is none of that type. */
+static const ASN1_STRING *item(const ASN1_SEQUENCE_ANY *items, int index, int type)
+{
+	const ASN1_TYPE *found = sk_ASN1_TYPE_value(items, index);
+
+	return found && found->type == type ? found->value.asn1_string : NULL;
+}
+
+static bool read_members(struct rk_key_file *file, const ASN1_SEQUENCE_ANY *items, const char *path)
+{
+	long version = ASN1_INTEGER_get(item(items, 0, V_ASN1_INTEGER));
+	const struct rk_header *header = &file->blob.header;
+	const struct rk_algorithm *algorithm;
+
+	if (version > FORMAT_VERSION)
+		return rk_fail("%s is a key file of format version %ld. Upgrade RegKey to open it.",
+			       path, version);
+	if (version != FORMAT_VERSION || sk_ASN1_TYPE_num(items) != 1 + RK_COUNT(members))
+		return rk_fail_damaged_key(path, "its structure is wrong");
+
+	for (int i = 0; i < (int)RK_COUNT(members); i++) {
+		const ASN1_STRING *octets = item(items, 1 + i, V_ASN1_OCTET_STRING);
+
+		if (!octets || ASN1_STRING_length(octets) != members[i].size)
+			return rk_fail_damaged_key(path, "a field has the wrong type or size");
+		memcpy((char *)file + members[i].offset, ASN1_STRING_get0_data(octets),
+		       (size_t)members[i].size);
+		if (members[i].offset != offsetof(struct rk_key_file, blob.header))
+			continue;
+
+		/* The sizes of the remaining fields depend on the algorithm. */
+		algorithm = rk_algorithm_numbered(header->algorithm);
+		if (header->version != RK_HEADER_VERSION || header->kind != RK_KIND_KEY ||
+		    !algorithm || !rk_algorithm_has_mode(algorithm, header->mode))
+			return rk_fail("%s holds an unknown kind of key: it is damaged, or needs a "
+				       "newer RegKey.",
+				       path);
+	}
+	return true;
+}
+
+bool rk_key_file_parse(struct rk_key_file *file, const struct rk_input *input, const char *path)
+{
+	long size = 0;
+	uint8_t *der = rk_pem_decode(input, RK_KEY_LABEL, &size);
+	const uint8_t *cursor = der;
+	ASN1_SEQUENCE_ANY *items = der ? d2i_ASN1_SEQUENCE_ANY(NULL, &cursor, size) : NULL;
+	bool ok;
+
+	if (items && cursor == der + size)
+		ok = read_members(file, items, path);
+	else if (input->size == 0 || rk_input_contains(input, RK_KEY_LABEL))
+		ok = rk_fail_damaged_key(path, "it is cut short or garbled");
+	else if (rk_input_contains(input, "PRIVATE KEY-----"))
+		ok = rk_fail("%s is a plain private key. Protect it with `regkey import`.", path);
+	else
+		ok = rk_fail(
+			"%s is not a RegKey key file. `regkey keygen` and `regkey import` make "
+			"those.",
+			path);
+	sk_ASN1_TYPE_pop_free(items, ASN1_TYPE_free);
+	OPENSSL_free(der);
+	return ok;
+}
+
+static bool append(ASN1_SEQUENCE_ANY *items, int type, const void *content, int size)
+{
+	ASN1_STRING *string = ASN1_STRING_type_new(type);
+	ASN1_TYPE *any = ASN1_TYPE_new();
+	bool ok = string && any && ASN1_STRING_set(string, content, size) &&
+		  ASN1_TYPE_set1(any, type, string) && sk_ASN1_TYPE_push(items, any) > 0;
+
+	ASN1_STRING_free(string);
+	if (!ok)
+		ASN1_TYPE_free(any);
+	return ok;
+}
+
+size_t rk_key_file_format(const struct rk_key_file *file, char *pem)
+{
+	ASN1_SEQUENCE_ANY *items = sk_ASN1_TYPE_new_null();
+	bool ok = items && append(items, V_ASN1_INTEGER, &(uint8_t){ FORMAT_VERSION }, 1);
+	uint8_t *der = NULL;
+	int size;
+
+	for (size_t i = 0; i < RK_COUNT(members); i++)
+		ok = ok && append(items, V_ASN1_OCTET_STRING,
+				  (const char *)file + members[i].offset, members[i].size);
+	size = ok ? i2d_ASN1_SEQUENCE_ANY(items, &der) : -1;
+	sk_ASN1_TYPE_pop_free(items, ASN1_TYPE_free);
+	return rk_pem_encode(pem, RK_KEY_LABEL, der, size);
+}

@@ -1,0 +1,65 @@
+#include "names.h"
+
+#include <openssl/evp.h>
+#include <string.h>
+
+#include "error.h"
+
+#define LIST_SIZE 256
+
+static const char *list_algorithms(char list[LIST_SIZE])
+{
+	*list = '\0';
+	for (size_t row = 0; rk_algorithm_at(row); row++)
+		rk_list_choice(list, LIST_SIZE, rk_algorithm_at(row)->name);
+	return list;
+}
+
+const struct rk_algorithm *rk_algorithm_named(const char *name)
+{
+	const struct rk_algorithm *algorithm;
+	char list[LIST_SIZE];
+
+	for (size_t row = 0; (algorithm = rk_algorithm_at(row)); row++)
+		if (!name || strcmp(name, algorithm->name) == 0)
+			return algorithm;
+	rk_fail("there is no algorithm '%s'. Choose from: %s.", name, list_algorithms(list));
+	return NULL;
+}
+
+const char *rk_mode_name(enum rk_mode mode)
+{
+	return mode == RK_MODE_SEALED ? "sealed" : "split";
+}
+
+enum rk_mode rk_mode_named(const struct rk_algorithm *algorithm, const char *name)
+{
+	char list[LIST_SIZE] = "";
+
+	for (size_t i = 0; i < RK_COUNT(algorithm->modes) && algorithm->modes[i]; i++) {
+		if (!name || strcmp(name, rk_mode_name(algorithm->modes[i])) == 0)
+			return algorithm->modes[i];
+		rk_list_choice(list, sizeof(list), rk_mode_name(algorithm->modes[i]));
+	}
+	rk_fail("%s has no mode '%s'. Choose from: %s.", algorithm->name, name, list);
+	return 0;
+}
+
+const struct rk_algorithm *rk_algorithm_for(const EVP_PKEY *key, const char *wanted,
+					    const char *path)
+{
+	const struct rk_algorithm *algorithm;
+	char curve[64] = "", list[LIST_SIZE];
+
+	if (wanted && !rk_algorithm_named(wanted))
+		return NULL;
+	EVP_PKEY_get_group_name(key, curve, sizeof(curve), NULL);
+	for (size_t row = 0; (algorithm = rk_algorithm_at(row)); row++)
+		if (!strcmp(curve, algorithm->curve) &&
+		    (!wanted || !strcmp(wanted, algorithm->name)))
+			return algorithm;
+	rk_fail("%s holds a key of the unsupported %s %s. RegKey expected one for: %s.", path,
+		*curve ? "curve" : "type", *curve ? curve : EVP_PKEY_get0_type_name(key),
+		wanted ? wanted : list_algorithms(list));
+	return NULL;
+}

@@ -1,0 +1,146 @@
+/*
+ * libregkey: what the Python package may call. It is internal, and may change in any release.
+ *
+ * A function that fails returns false, 0 or NULL, and rk_last_error() gives the cause. Paths may be
+ * "-" for standard input. Everything is thread-safe, except that an object must be idle when freed.
+ * cffi reads this file with its preprocessor lines removed, so it declares nothing else.
+ */
+#ifndef RK_REGKEY_H
+#define RK_REGKEY_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct rk_vault;
+struct rk_key;
+struct rk_public_key;
+struct rk_hash;
+
+/* The calling thread's last failure, as a sentence for the user. It never holds a secret. */
+const char *rk_last_error(void);
+
+/* Fails, naming what is missing, unless this processor can run the core. */
+bool rk_check_cpu(void);
+
+/* Vaults */
+
+enum {
+	RK_DEFAULT_KDF_COST = 17,
+	RK_VAULT_ID_SIZE = 9, /* eight hex digits and a NUL */
+};
+
+/* Where the helper gets a passphrase: from `file`, else from `bytes`, else from the terminal. */
+struct rk_passphrase {
+	const char *file;
+	const char *bytes;
+	size_t size;
+};
+
+struct rk_vault_info {
+	char id[RK_VAULT_ID_SIZE];
+	int kdf_cost;
+};
+
+/* Both use the simulated backend. `kdf_cost` is log2 of scrypt's N. */
+struct rk_vault *rk_vault_create(const char *path, const struct rk_passphrase *passphrase,
+				 int kdf_cost);
+struct rk_vault *rk_vault_ephemeral(void);
+
+/* `backend` is "auto", "kernel" or "simulated". */
+struct rk_vault *rk_vault_open(const char *path, const struct rk_passphrase *passphrase,
+			       const char *backend);
+
+/* What "auto" means on this machine; any other valid name is returned as it is. */
+const char *rk_resolve_backend(const char *backend);
+
+bool rk_vault_inspect(const char *path, struct rk_vault_info *info);
+bool rk_vault_change_passphrase(const char *path, const struct rk_passphrase *current,
+				const struct rk_passphrase *next);
+const char *rk_vault_backend(const struct rk_vault *vault);
+
+/* Lets go of the master key. Calls in other threads finish or fail; later ones fail. */
+void rk_vault_close(struct rk_vault *vault);
+void rk_vault_free(struct rk_vault *vault);
+
+/* Private keys. Each borrows its vault. A NULL algorithm or mode means the default. */
+
+struct rk_key *rk_key_generate(struct rk_vault *vault, const char *algorithm, const char *mode);
+struct rk_key *rk_key_import(struct rk_vault *vault, const char *path, const char *algorithm,
+			     const char *mode, const struct rk_passphrase *passphrase);
+struct rk_key *rk_key_load(struct rk_vault *vault, const char *path);
+bool rk_key_save(const struct rk_key *key, const char *path, bool overwrite);
+const char *rk_key_mode(const struct rk_key *key);
+void rk_key_free(struct rk_key *key);
+
+/* Public keys. The loader takes SPKI, certificates and RegKey key files. */
+
+enum {
+	RK_PEM_MAX = 1024
+};
+
+struct rk_public_key *rk_key_public(const struct rk_key *key);
+struct rk_public_key *rk_public_key_load(const char *path, const char *algorithm);
+const char *rk_public_key_algorithm(const struct rk_public_key *key);
+void rk_public_key_free(struct rk_public_key *key);
+
+/* Both write up to RK_PEM_MAX bytes and return how many. */
+size_t rk_key_to_pem(const struct rk_key *key, char *pem);
+size_t rk_public_key_to_pem(const struct rk_public_key *key, char *pem);
+
+/* Signatures */
+
+enum {
+	RK_SIGNATURE_MAX = 72
+};
+
+/* How a message becomes a digest, and (r, s) a signature. */
+struct rk_scheme {
+	const struct rk_hash *hash; /* NULL: the message is a digest of any length */
+	bool prehashed;
+	bool raw;
+};
+
+/* A NULL hash or format means the default. */
+bool rk_scheme_init(struct rk_scheme *scheme, const char *algorithm, const char *hash,
+		    bool prehashed, const char *format);
+const char *rk_hash_name(const struct rk_hash *hash);
+
+/* Writes up to RK_SIGNATURE_MAX bytes and returns how many. */
+size_t rk_sign(const struct rk_key *key, const struct rk_scheme *scheme, const uint8_t *message,
+	       size_t size, uint8_t *signature);
+
+/*
+ * Signs `count` messages that lie end to end, with their lengths in `sizes`. Signature i is written
+ * at i * RK_SIGNATURE_MAX, and its length replaces sizes[i].
+ */
+bool rk_sign_many(const struct rk_key *key, const struct rk_scheme *scheme, const uint8_t *messages,
+		  size_t *sizes, size_t count, uint8_t *signatures);
+
+/* After either of the first two, rk_last_error() says why. */
+enum rk_verification {
+	RK_NOT_CHECKED,
+	RK_INVALID,
+	RK_VALID
+};
+
+enum rk_verification rk_verify(const struct rk_public_key *key, const struct rk_scheme *scheme,
+			       const uint8_t *message, size_t size, const uint8_t *signature,
+			       size_t signature_size);
+
+/* Output files */
+
+enum rk_output {
+	RK_OUTPUT_PUBLIC,      /* replaces any file but a vault or a private key */
+	RK_OUTPUT_NEW,	       /* mode 0600; replaces nothing */
+	RK_OUTPUT_REPLACE_KEY, /* mode 0600; replaces any file but a vault */
+	RK_OUTPUT_REPLACE_VAULT,
+};
+
+/* Fails if rk_write_file() would refuse, so that a command can stop before it does its work. */
+bool rk_check_output(const char *path, enum rk_output kind);
+
+/* Afterwards, even after a crash, `path` has its old content or all of the new. */
+bool rk_write_file(const char *path, enum rk_output kind, const void *data, size_t size);
+
+#endif

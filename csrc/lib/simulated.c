@@ -1,0 +1,118 @@
+#include "simulated.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "error.h"
+#include "forks.h"
+#include "hygiene.h"
+
+#ifndef SYS_memfd_secret
+#define SYS_memfd_secret 447
+#endif
+
+struct simulated_platform {
+	struct rk_platform platform;
+	const void *page;
+};
+
+/* Seeds for nonces, fetched many at a time to save a system call for each signature. */
+static _Thread_local struct {
+	uint8_t seeds[32][RK_SEED_SIZE];
+	size_t left;
+	uint64_t fork_stamp;
+} hedges;
+
+static bool random_seed(uint8_t seed[RK_SEED_SIZE], enum rk_seed quality)
+{
+	if (quality != RK_SEED_HEDGE)
+		return rk_random(seed, RK_SEED_SIZE);
+	if (hedges.left == 0 || rk_forked_since(hedges.fork_stamp)) {
+		hedges.left = 0;
+		hedges.fork_stamp = rk_fork_stamp();
+		if (!rk_random(hedges.seeds, sizeof(hedges.seeds)))
+			return false;
+		hedges.left = RK_COUNT(hedges.seeds);
+	}
+	memcpy(seed, hedges.seeds[--hedges.left], RK_SEED_SIZE);
+	rk_wipe(hedges.seeds[hedges.left], RK_SEED_SIZE);
+	return true;
+}
+
+static enum rk_verdict run_on_page(rk_core_routine *routine, struct rk_core_io *io,
+				   const void *page)
+{
+	enum rk_verdict verdict;
+
+	rk_block_signals();
+	verdict = routine(io, page);
+	rk_unblock_signals();
+	return verdict;
+}
+
+static enum rk_verdict run(const struct rk_platform *platform, rk_core_routine *routine,
+			   struct rk_core_io *io)
+{
+	return run_on_page(routine, io, ((const struct simulated_platform *)platform)->page);
+}
+
+void rk_check_value(const void *master, uint8_t check[RK_CHECK_SIZE])
+{
+	struct rk_core_io io;
+
+	run_on_page(rk_core_check_value, &io, master);
+	memcpy(check, io.check, RK_CHECK_SIZE);
+}
+
+static bool submit(const struct rk_vault *vault, struct rk_request *request, enum rk_status *status)
+{
+	struct simulated_platform simulated = { { .random = random_seed, .run = run },
+						vault->page };
+
+	RK_COPY(simulated.platform.check, vault->check);
+	*status = rk_driver_serve(&simulated.platform, request);
+	return true;
+}
+
+/* A secret page is hidden from debuggers and from the kernel's own map. Not every kernel has one.
+ */
+int rk_page_create(void)
+{
+	int fd = (int)syscall(SYS_memfd_secret, O_CLOEXEC);
+
+	if (fd < 0)
+		fd = memfd_create("regkey-master", MFD_CLOEXEC);
+	if (fd >= 0 && ftruncate(fd, RK_PAGE_SIZE) == 0)
+		return fd;
+	rk_fail_errno("cannot make a page for the master key");
+	if (fd >= 0)
+		close(fd);
+	return -1;
+}
+
+void *rk_page_map(int fd, int protection)
+{
+	void *page = mmap(NULL, RK_PAGE_SIZE, protection, MAP_SHARED | MAP_LOCKED, fd, 0);
+
+	if (page != MAP_FAILED && madvise(page, RK_PAGE_SIZE, MADV_DONTDUMP) == 0)
+		return page;
+	rk_fail_errno("cannot lock the master key's page in memory (see `ulimit -l`)");
+	if (page != MAP_FAILED)
+		munmap(page, RK_PAGE_SIZE);
+	return NULL;
+}
+
+static bool attach(struct rk_vault *vault)
+{
+	vault->page = rk_page_map(vault->fd, PROT_READ);
+	return vault->page;
+}
+
+const struct rk_backend rk_simulated_backend = {
+	.name = "simulated",
+	.attach = attach,
+	.submit = submit,
+};

@@ -1,0 +1,23 @@
+/*
+ * The simulated backend: the driver runs in this process, and one page stands in for DR0-DR3.
+ * It keeps keys out of the process's ordinary memory. It resists neither root nor a cold boot.
+ */
+#ifndef RK_SIMULATED_H
+#define RK_SIMULATED_H
+
+#include "backend.h"
+
+#define RK_PAGE_SIZE 4096
+
+extern const struct rk_backend rk_simulated_backend;
+
+/* The descriptor of a new page of zeros, or -1. */
+int rk_page_create(void);
+
+/* Maps the page, locked in RAM and left out of core files. */
+void *rk_page_map(int fd, int protection);
+
+/* Computes the check value of a master key that lies in memory. */
+void rk_check_value(const void *master, uint8_t check[RK_CHECK_SIZE]);
+
+#endif

@@ -1,0 +1,27 @@
+/* The vault file, version 1: see docs/formats.md. Nothing in it is secret without the passphrase.
+ */
+#ifndef RK_VAULT_FILE_H
+#define RK_VAULT_FILE_H
+
+#include "regkey.h"
+#include "request.h"
+
+#define RK_VAULT_FORMAT "regkey-vault"
+#define RK_SCRYPT_R 8
+#define RK_SCRYPT_P 1
+
+struct rk_vault_file {
+	int kdf_cost; /* log2 of scrypt's N */
+	uint8_t salt[32];
+	uint8_t masked_key[RK_MASTER_SIZE];
+	uint8_t check[RK_CHECK_SIZE];
+};
+
+bool rk_vault_file_read(struct rk_vault_file *file, const char *path);
+bool rk_vault_file_write(const struct rk_vault_file *file, const char *path, enum rk_output kind);
+bool rk_check_kdf_cost(int kdf_cost);
+
+/* The short name by which messages tell vaults apart. Returns `id`. */
+const char *rk_vault_id(const uint8_t check[RK_CHECK_SIZE], char id[RK_VAULT_ID_SIZE]);
+
+#endif

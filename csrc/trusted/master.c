@@ -1,0 +1,87 @@
+/* The master key, and its mask from the passphrase. Locals here are wiped with the stack. */
+#include <openssl/evp.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "hygiene.h"
+#include "simulated.h"
+#include "trusted.h"
+
+#define PASSPHRASE_OPTION "--passphrase-file (passphrase_file=)"
+
+/* out = in XOR scrypt(passphrase, salt), which both masks and unmasks. */
+static bool apply_mask(uint8_t out[RK_MASTER_SIZE], const uint8_t in[RK_MASTER_SIZE],
+		       const struct rk_vault_file *vault, const struct passphrase *passphrase)
+{
+	uint8_t mask[RK_MASTER_SIZE];
+
+	if (!EVP_PBE_scrypt(passphrase->text, passphrase->size, vault->salt, sizeof(vault->salt),
+			    (uint64_t)1 << vault->kdf_cost, RK_SCRYPT_R, RK_SCRYPT_P,
+			    UINT64_MAX / 2, mask, sizeof(mask)))
+		return rk_fail("scrypt failed. A KDF cost of %d needs %d MiB of memory.",
+			       vault->kdf_cost, (1 << vault->kdf_cost) / 1024);
+	for (size_t i = 0; i < sizeof(mask); i++)
+		out[i] = in[i] ^ mask[i];
+	return true;
+}
+
+/* The salt is always new: one mask over two master keys would reveal their XOR. */
+static bool protect(struct rk_vault_file *vault, const uint8_t master[RK_MASTER_SIZE],
+		    const struct rk_passphrase_source *source, const char *option)
+{
+	struct passphrase passphrase;
+
+	rk_check_value(master, vault->check);
+	return get_new_passphrase(&passphrase, source, option) &&
+	       rk_random(vault->salt, sizeof(vault->salt)) &&
+	       apply_mask(vault->masked_key, master, vault, &passphrase);
+}
+
+static bool recover(uint8_t master[RK_MASTER_SIZE], const struct rk_job *job)
+{
+	struct passphrase passphrase;
+	uint8_t check[RK_CHECK_SIZE];
+
+	if (!get_passphrase(&passphrase, &job->passphrase, "Vault passphrase", PASSPHRASE_OPTION) ||
+	    !apply_mask(master, job->vault.masked_key, &job->vault, &passphrase))
+		return false;
+	rk_check_value(master, check);
+	return RK_EQUAL(check, job->vault.check) ||
+	       rk_fail("wrong passphrase for the vault %s.", job->path);
+}
+
+static bool hand_over(const uint8_t master[RK_MASTER_SIZE], const struct rk_job *job)
+{
+	void *page = rk_page_map(job->backend_fd, PROT_READ | PROT_WRITE);
+
+	if (page)
+		memcpy(page, master, RK_MASTER_SIZE);
+	return page;
+}
+
+bool create_vault(const struct rk_job *job, struct rk_reply *reply)
+{
+	uint8_t master[RK_MASTER_SIZE];
+
+	reply->vault = job->vault;
+	return rk_random(master, sizeof(master)) &&
+	       protect(&reply->vault, master, &job->passphrase, PASSPHRASE_OPTION) &&
+	       hand_over(master, job);
+}
+
+bool unlock_vault(const struct rk_job *job, struct rk_reply *reply)
+{
+	uint8_t master[RK_MASTER_SIZE];
+
+	reply->vault = job->vault;
+	return recover(master, job) && hand_over(master, job);
+}
+
+bool change_passphrase(const struct rk_job *job, struct rk_reply *reply)
+{
+	uint8_t master[RK_MASTER_SIZE];
+
+	reply->vault = job->vault;
+	return recover(master, job) &&
+	       protect(&reply->vault, master, &job->new_passphrase, "--new-passphrase-file");
+}
