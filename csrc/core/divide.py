@@ -171,7 +171,7 @@ def initial_state(asm: Routine, words: list[Vector], moduli: list[int]) -> list[
 
 
 def final_words(asm: Routine, state: list[Vector]) -> list[Vector]:
-    """Join the limbs of (f, d) into five words, adding QUOTIENT_BOUND to the last: d's sign goes."""
+    """Join the limbs of (f, d) into five words, adding QUOTIENT_BOUND to the last to make d > 0."""
     v = asm.ymm
     top = v.vpsrad(state[-1], BITS - STEPS * (SHORT_LIMBS - 1))
     top = v.vpaddd(top, constant(QUOTIENT_BOUND, bits=32), name="top word")

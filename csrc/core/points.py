@@ -45,7 +45,7 @@ class PointXYZZ:
 
 
 def add_affine(total: PointXYZZ, point: Affine, meanwhile: Callable[[], None]) -> None:
-    """total += point. They must be neither equal nor opposite. `meanwhile` may overwrite `point`."""
+    """total += point. They must not be equal or opposite. `meanwhile` may overwrite `point`."""
     r = (point.y * total.zzz - total.y).named("r")
     p = (point.x * total.zz - total.x).named("p")
     with p.field.asm.woven_with(meanwhile):

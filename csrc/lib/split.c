@@ -25,6 +25,7 @@ static bool draw_k2(struct rk_lane *lane, uint8_t k2[RK_SCALAR_SIZE])
 static bool compute_r(struct rk_lane *lane, uint8_t r[RK_SCALAR_SIZE])
 {
 	const EC_GROUP *group = lane->group;
+	const BIGNUM *n = EC_GROUP_get0_order(group);
 	BN_CTX *context = lane->context;
 	bool ok = EC_POINT_mul(group, lane->point, lane->k2, NULL, NULL, context) &&
 		  EC_POINT_add(group, lane->point, lane->point, lane->k1_point, context);
@@ -32,7 +33,7 @@ static bool compute_r(struct rk_lane *lane, uint8_t r[RK_SCALAR_SIZE])
 	BN_zero(lane->x);
 	if (ok && !EC_POINT_is_at_infinity(group, lane->point))
 		ok = EC_POINT_get_affine_coordinates(group, lane->point, lane->x, NULL, context) &&
-		     BN_nnmod(lane->x, lane->x, EC_GROUP_get0_order(group), context);
+		     (BN_cmp(lane->x, n) < 0 || BN_nnmod(lane->x, lane->x, n, context));
 	return (ok && BN_bn2binpad(lane->x, r, RK_SCALAR_SIZE) > 0) ||
 	       rk_fail_openssl("compute k2 * G");
 }

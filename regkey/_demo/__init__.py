@@ -1,0 +1,1 @@
+"""`regkey demo`, and the signing child processes that it and the attacks dump."""

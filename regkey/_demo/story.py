@@ -1,0 +1,89 @@
+"""One key, two signers, two dumps."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from rich.console import Console
+from rich.table import Table
+
+from .._errors import Error
+from .._native import checked, lib
+from .._public_key import PublicKey
+from .._vault import Vault
+from ..bench._loops import MESSAGE, openssl_loop, openssl_version, regkey_loop, write_test_key
+from ..bench._measure import QUICK, Comparison, Contender, measure
+from ..forensics._process import MASTER_PAGE_REASON
+from ..forensics._search import Findings, Hit, Search
+from .target import Snapshot, running_in, signing_child
+
+INTRODUCTION = """\
+[bold]One throw-away P-256 key, in two child processes that sign without pause.[/]
+Each is stopped in the middle of a signature and dumped. Both dumps get the same search: any 8 \
+bytes of the key or of any nonce used, in either byte order, as hex, or in Montgomery form.
+"""
+LIMITS = """\
+This is the [bold]simulated backend[/], which resists neither root nor a cold boot. A dump here is \
+the process's own memory. It leaves out the page that holds the master key in place of the debug \
+registers, and the registers that the kernel saves when it stops a process."""
+
+
+def examine(
+    kind: str, library: str, path: Path, d: int, public: PublicKey
+) -> tuple[Snapshot, Findings]:
+    with signing_child(kind, path) as target:
+        snapshot = target.snapshot(running_in(library))
+    public.verify(snapshot.signatures[-1], MESSAGE)
+    return snapshot, Search(snapshot.key_and_nonces(d)).run(snapshot.dump)
+
+
+def verdict(snapshot: Snapshot, hits: list[Hit]) -> str:
+    if not hits:
+        return "[bold green]not found[/]"
+    best = max(hits, key=lambda hit: (hit.whole, hit.size))
+    extent = "whole" if best.whole else f"{best.size} bytes"
+    return f"[bold red]FOUND[/], {extent}\n{best.form}\nat {best.address:#x}"
+
+
+def column(snapshot: Snapshot, findings: Findings, microseconds: float) -> dict[str, str]:
+    unread = sum(gap.size for gap in findings.gaps if gap.reason != MASTER_PAGE_REASON)
+    return {
+        "stopped in": snapshot.stopped_in,
+        "during signature": f"{len(snapshot.signatures):,} (it verifies)",
+        "memory searched": f"{findings.searched / 2**20:.0f} MiB"
+        + (f"; {unread // 1024} KiB unreadable" if unread else ""),
+        "private key": verdict(snapshot, [hit for hit in findings.hits if hit.secret == "d"]),
+        "nonces": verdict(snapshot, [hit for hit in findings.hits if hit.secret != "d"]),
+        "signatures a second": f"{1e6 / microseconds:,.0f}",
+    }
+
+
+def tell() -> bool:
+    """Run the demo. Returns whether RegKey's dump was clean."""
+    checked(lib.rk_check_cpu())
+    console = Console(highlight=False)
+    console.print(INTRODUCTION)
+    with TemporaryDirectory() as directory, Vault.ephemeral() as vault:
+        path = Path(directory, "key.pem")
+        d = write_test_key(path).private_numbers().private_value
+        key = vault.import_key(path)
+        with console.status("Dumping and searching"):
+            theirs = examine("openssl", "libcrypto", path, d, key.public_key())
+            ours = examine("sealed", "libregkey", path, d, key.public_key())
+        contenders = (
+            Contender(name, loop, lambda signature: key.public_key().verify(signature, MESSAGE))
+            for name, loop in (("RegKey", regkey_loop(key)), ("OpenSSL", openssl_loop(path)))
+        )
+        [speed] = measure([Comparison(*contenders)], QUICK)
+
+    left = column(*theirs, speed.baseline_microseconds.median)
+    right = column(*ours, speed.subject_microseconds.median)
+    table = Table("", f"OpenSSL {openssl_version()}", "RegKey, sealed")
+    for row in left:
+        table.add_row(row, left[row], right[row])
+    console.print(table)
+    console.print(f"RegKey signed [bold]{speed.speedup.median:.1f}×[/] as fast as OpenSSL.\n")
+    console.print(LIMITS)
+
+    if not any(hit.secret == "d" for hit in theirs[1].hits):
+        raise Error("the search missed OpenSSL's key too, so it shows nothing about RegKey.")
+    return not ours[1].hits

@@ -1,0 +1,86 @@
+"""The border with libregkey: Python's values in, and its failures out as exceptions."""
+
+import os
+from functools import lru_cache
+from typing import Any, TypeVar
+
+from ._cffi import ffi, lib
+from ._errors import Error
+
+__all__ = ["ffi", "lib"]
+
+Handle = Any  # a cffi pointer
+Bytes = bytes | bytearray | memoryview
+FilePath = str | bytes | os.PathLike[str] | os.PathLike[bytes]
+
+T = TypeVar("T")
+
+
+def text(string: Handle) -> str:
+    return os.fsdecode(ffi.string(string))
+
+
+def last_error() -> str:
+    return text(lib.rk_last_error())
+
+
+def checked(result: T) -> T:
+    """Pass on what a libregkey function returned, or raise its error."""
+    if not result:
+        raise Error(last_error())
+    return result
+
+
+def c_string(value: FilePath | None) -> Handle:
+    """A path or a name as C takes it. None becomes NULL, which means the default."""
+    if value is None:
+        return ffi.NULL
+    encoded = os.fsencode(value)
+    if b"\0" in encoded:
+        raise Error(f"a name cannot hold a NUL character: {value!r}.")
+    return encoded
+
+
+def c_path(path: FilePath) -> Handle:
+    return c_string(os.fspath(path))
+
+
+def c_bytes(data: Bytes, what: str) -> Handle:
+    """A view of `data` whose `len` is in bytes. Large data is not copied."""
+    try:
+        view = memoryview(data)
+    except TypeError:
+        raise TypeError(f"the {what} must be bytes, not {type(data).__name__}") from None
+    return ffi.from_buffer("uint8_t[]", view if view.c_contiguous else view.tobytes())
+
+
+class Passphrase:
+    """Where the helper gets a passphrase: a file, a value given for an experiment, or a prompt."""
+
+    def __init__(self, file: FilePath | None, value: str | bytes | None = None) -> None:
+        if file is not None and value is not None:
+            raise Error("give passphrase_file or passphrase, not both.")
+        self.handle = ffi.new("struct rk_passphrase *")
+        if file is not None:
+            self._buffer = self.handle.file = ffi.new("char[]", c_path(file))
+        elif value is not None:
+            encoded = value.encode(errors="surrogateescape") if isinstance(value, str) else value
+            self._buffer = self.handle.bytes = ffi.new("char[]", bytes(memoryview(encoded)))
+            self.handle.size = len(self._buffer) - 1
+
+
+@lru_cache(maxsize=64)
+def scheme(algorithm: str, hash: str | None, prehashed: bool, format: str | None) -> Handle:
+    """The checked form of a signature's options."""
+    for name, option in ("hash", hash), ("format", format):
+        if not isinstance(option, str | None):
+            raise TypeError(f"{name} must be a name, not {type(option).__name__}")
+    handle = ffi.new("struct rk_scheme *")
+    arguments = c_string(algorithm), c_string(hash), bool(prehashed), c_string(format)
+    checked(lib.rk_scheme_init(handle, *arguments))
+    return handle
+
+
+def pem(write: Handle, key: Handle) -> bytes:
+    buffer = ffi.new("char[]", lib.RK_PEM_MAX)
+    return bytes(ffi.unpack(buffer, checked(write(key, buffer))))

@@ -1,0 +1,98 @@
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from ._errors import Error
+from ._native import Bytes, FilePath, Handle, c_bytes, c_path, checked, ffi, lib, scheme, text
+from ._public_key import PublicKey
+from ._threads import share_out
+
+if TYPE_CHECKING:
+    from ._vault import Vault
+
+# Messages handed to C at once: enough to hide Python's share, few enough to keep threads level.
+CHUNK = 128
+MAX_THREADS = 1024
+
+
+class PrivateKey:
+    """A wrapped key, which only the core can open. Get one from a `Vault`."""
+
+    __module__ = "regkey"
+
+    def __init__(self, _vault: Vault, _handle: Handle) -> None:
+        self._vault = _vault  # the handle borrows it
+        self._handle = ffi.gc(checked(_handle), lib.rk_key_free)
+        self._public = PublicKey(lib.rk_key_public(self._handle))
+        self._algorithm = self._public.algorithm
+
+    @property
+    def algorithm(self) -> str:
+        return self._algorithm
+
+    @property
+    def mode(self) -> str:
+        return text(lib.rk_key_mode(self._handle))
+
+    def public_key(self) -> PublicKey:
+        return self._public
+
+    def save(self, path: FilePath, *, overwrite: bool = False) -> None:
+        """Write the key file atomically, with mode 0600. It is useless without the vault."""
+        checked(lib.rk_key_save(self._handle, c_path(path), bool(overwrite)))
+
+    def sign(
+        self,
+        message: Bytes,
+        *,
+        hash: str | None = None,
+        prehashed: bool = False,
+        format: str | None = None,
+    ) -> bytes:
+        """Sign `message`, or with `prehashed` a digest. `format` is "der" (default) or "raw"."""
+        options = scheme(self._algorithm, hash, prehashed, format)
+        data = message if type(message) is bytes else c_bytes(message, "message")
+        signature = ffi.new("uint8_t[]", lib.RK_SIGNATURE_MAX)
+        size = checked(lib.rk_sign(self._handle, options, data, len(data), signature))
+        return ffi.buffer(signature, size)[:]  # type: ignore[no-any-return]
+
+    def sign_many(
+        self,
+        messages: Iterable[Bytes],
+        *,
+        threads: int = 1,
+        hash: str | None = None,
+        prehashed: bool = False,
+        format: str | None = None,
+    ) -> list[bytes]:
+        """Sign each message as `sign` would, on up to `threads` threads, keeping their order."""
+        if not 1 <= threads <= MAX_THREADS:
+            raise Error(f"threads must be from 1 to {MAX_THREADS}, not {threads}.")
+        if isinstance(messages, str | bytes | bytearray | memoryview):
+            raise TypeError("sign_many takes a list of messages; for one, use sign")
+        options = scheme(self._algorithm, hash, prehashed, format)
+        items = list(messages)
+        size = max(1, min(CHUNK, -(-len(items) // threads)))
+        signatures = [b""] * len(items)
+
+        def sign_from(start: int) -> None:
+            chunk = slice(start, start + size)
+            signatures[chunk] = self._sign_chunk(options, items[chunk])
+
+        share_out(sign_from, range(0, len(items), size), threads)
+        return signatures
+
+    def _sign_chunk(self, options: Handle, messages: list[Bytes]) -> list[bytes]:
+        views = [m if type(m) is bytes else ffi.buffer(c_bytes(m, "message")) for m in messages]
+        sizes = ffi.new("size_t[]", list(map(len, views)))
+        stride, count = lib.RK_SIGNATURE_MAX, len(views)
+        out = ffi.new("uint8_t[]", stride * count)
+        checked(lib.rk_sign_many(self._handle, options, b"".join(views), sizes, count, out))
+        signatures, starts = ffi.buffer(out)[:], range(0, len(out), stride)
+        return [
+            signatures[at : at + n] for at, n in zip(starts, ffi.unpack(sizes, count), strict=True)
+        ]
+
+    def __repr__(self) -> str:
+        return f"<regkey.PrivateKey {self.algorithm}, {self.mode}>"

@@ -1,0 +1,83 @@
+"""The method: contenders take turns, so that each round's ratio sees one state of the machine."""
+
+import statistics
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+
+@dataclass(frozen=True)
+class Plan:
+    rounds: int
+    batch: int  # operations in one turn
+
+
+QUICK = Plan(rounds=15, batch=200)
+FULL = Plan(rounds=101, batch=200)
+
+
+@dataclass(frozen=True, eq=False)
+class Contender:
+    name: str
+    run: Callable[[int], bytes]  # does so many operations, and returns the last result
+    check: Callable[[bytes], None]  # raises if a result is wrong
+    scale: int = 1  # longer turns, for one that starts threads
+
+
+@dataclass(frozen=True)
+class Comparison:
+    subject: Contender
+    baseline: Contender
+
+
+@dataclass(frozen=True)
+class Spread:
+    lower_quartile: float
+    median: float
+    upper_quartile: float
+
+    @classmethod
+    def of(cls, samples: Sequence[float]) -> Self:
+        return cls(*statistics.quantiles(samples, n=4, method="inclusive"))
+
+
+@dataclass(frozen=True)
+class Result:
+    subject: str
+    baseline: str
+    subject_microseconds: Spread
+    baseline_microseconds: Spread
+    speedup: Spread
+
+
+def microseconds(contender: Contender, batch: int) -> float:
+    count = batch * contender.scale
+    start = time.perf_counter()
+    result = contender.run(count)
+    elapsed = time.perf_counter() - start
+    contender.check(result)
+    return 1e6 * elapsed / count
+
+
+def measure(
+    comparisons: Sequence[Comparison], plan: Plan, after_round: Callable[[], None] = lambda: None
+) -> list[Result]:
+    times: dict[Contender, list[float]] = {
+        contender: [] for pair in comparisons for contender in (pair.subject, pair.baseline)
+    }
+    for contender in times:
+        microseconds(contender, plan.batch)  # warms up
+    for number in range(plan.rounds):
+        for contender in reversed(times) if number % 2 else times:
+            times[contender].append(microseconds(contender, plan.batch))
+        after_round()
+
+    def result(pair: Comparison) -> Result:
+        ours, theirs = times[pair.subject], times[pair.baseline]
+        ratios = [baseline / subject for subject, baseline in zip(ours, theirs, strict=True)]
+        return Result(
+            pair.subject.name, pair.baseline.name, *map(Spread.of, (ours, theirs, ratios))
+        )
+
+    return list(map(result, comparisons))

@@ -1,0 +1,1 @@
+"""The `regkey` command. Its commands and flags are public; these modules are not."""

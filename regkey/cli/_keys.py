@@ -1,0 +1,97 @@
+"""regkey keygen, import and pubkey."""
+
+from typing import Annotated
+
+from typer import Argument, Option, Typer
+
+from .._console import note
+from .._native import lib, pem
+from .._private_key import PrivateKey
+from .._public_key import load_public_key
+from ._files import check_inputs, check_output, write
+from ._options import (
+    Algorithm,
+    Backend,
+    PassphraseFile,
+    VaultPath,
+    admit_simulation,
+    open_vault,
+)
+
+commands = Typer()
+
+KeyOutput = Annotated[str, Option("-o", "--output", metavar="KEY", help="The key file to write.")]
+Mode = Annotated[
+    str | None,
+    Option(
+        "--mode", metavar="MODE", help="sealed, the default, or split: the paper's weaker design."
+    ),
+]
+Force = Annotated[bool, Option("--force", help="Replace an existing key file.")]
+
+
+def output_kind(force: bool) -> int:
+    return int(lib.RK_OUTPUT_REPLACE_KEY if force else lib.RK_OUTPUT_NEW)
+
+
+def save(key: PrivateKey, output: str, force: bool) -> None:
+    write(output, output_kind(force), pem(lib.rk_key_to_pem, key._handle))
+
+
+@commands.command()
+def keygen(
+    output: KeyOutput,
+    algorithm: Algorithm = None,
+    mode: Mode = None,
+    force: Force = False,
+    vault: VaultPath = None,
+    passphrase_file: PassphraseFile = None,
+    backend: Backend = "auto",
+) -> None:
+    """Make a key that is never in memory."""
+    check_inputs(vault, passphrase_file)
+    check_output(output, output_kind(force), inputs=(passphrase_file,))
+    with open_vault(vault, passphrase_file, backend) as opened:
+        save(opened.generate(algorithm, mode=mode), output, force)
+    admit_simulation(opened, backend)
+
+
+@commands.command("import")
+def import_(
+    plain_key: Annotated[str, Argument(metavar="PLAIN_KEY", help="SEC1 or PKCS#8, PEM or DER.")],
+    output: KeyOutput,
+    algorithm: Algorithm = None,
+    mode: Mode = None,
+    key_passphrase_file: Annotated[
+        str | None, Option(metavar="FILE", help="The passphrase of PLAIN_KEY, if it has one.")
+    ] = None,
+    force: Force = False,
+    vault: VaultPath = None,
+    passphrase_file: PassphraseFile = None,
+    backend: Backend = "auto",
+) -> None:
+    """Protect an existing private key."""
+    inputs = plain_key, key_passphrase_file, vault, passphrase_file
+    check_inputs(*inputs)
+    check_output(output, output_kind(force), inputs=inputs)
+    with open_vault(vault, passphrase_file, backend) as opened:
+        key = opened.import_key(
+            plain_key, algorithm=algorithm, mode=mode, passphrase_file=key_passphrase_file
+        )
+        save(key, output, force)
+    admit_simulation(opened, backend)
+    if plain_key != "-":
+        note(f"note: {plain_key} still holds the plain key. Move it offline, or destroy it.")
+
+
+@commands.command()
+def pubkey(
+    key: Annotated[str, Argument(metavar="KEY", help="A key file.")],
+    output: Annotated[str, Option("-o", "--output", metavar="PUB", help="Where to write.")] = "-",
+    vault: VaultPath = None,
+    passphrase_file: PassphraseFile = None,
+    backend: Backend = "auto",
+) -> None:
+    """Write a key's public half as PEM. It needs no vault."""
+    check_output(output, lib.RK_OUTPUT_PUBLIC, inputs=(key, passphrase_file))
+    write(output, lib.RK_OUTPUT_PUBLIC, load_public_key(key).to_pem())

@@ -1,0 +1,36 @@
+import sys
+from importlib import metadata
+from typing import Annotated
+
+import typer
+
+from .._console import run
+from . import _demo, _keys, _signing, _vaults
+
+app = typer.Typer(
+    add_completion=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for group in (_vaults, _keys, _signing, _demo):
+    app.add_typer(group.commands)
+
+
+@app.callback(invoke_without_command=True)
+def regkey(
+    context: typer.Context,
+    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
+    """Sign with private keys that exist only in CPU registers.
+
+    Exit status: 0 done; 1 bad signature or key found; 2 error.
+    """
+    if version:
+        print(f"regkey {metadata.version('regkey')}")
+        raise typer.Exit
+    if context.invoked_subcommand is None:
+        print(context.get_help())
+
+
+def main() -> None:
+    sys.exit(run(app, "regkey"))

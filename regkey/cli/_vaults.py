@@ -1,0 +1,76 @@
+"""regkey init, passwd and status."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option, Typer
+
+from .._console import note, printable
+from .._errors import Error
+from .._native import Handle, Passphrase, c_path, c_string, checked, ffi, lib, text
+from .._vault import Vault
+from ._files import check_inputs
+from ._options import Backend, PassphraseFile, VaultPath, vault_path
+
+commands = Typer()
+
+
+def inspect(path: str) -> Handle:
+    info = ffi.new("struct rk_vault_info *")
+    checked(lib.rk_vault_inspect(c_path(path), info))
+    return info
+
+
+@commands.command()
+def init(
+    kdf_cost: Annotated[
+        int, Option(metavar="LOG2_N", help="scrypt's cost, from 8 to 22. 17 takes 128 MiB.")
+    ] = lib.RK_DEFAULT_KDF_COST,
+    vault: VaultPath = None,
+    passphrase_file: PassphraseFile = None,
+    backend: Backend = "auto",
+) -> None:
+    """Make a vault: a new master key under a passphrase."""
+    path = vault_path(vault)
+    if path == "-":
+        raise Error("a vault is a file, and cannot be written to standard output.")
+    if vault is None:
+        Path(path).parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    Vault.create(path, passphrase_file=passphrase_file, kdf_cost=kdf_cost).close()
+    note(f"Made vault {text(inspect(path).id)} in {path}. Back it up: no key works without it.")
+
+
+@commands.command()
+def passwd(
+    new_passphrase_file: Annotated[
+        str | None, Option(metavar="FILE", help="Read the new passphrase from here.")
+    ] = None,
+    vault: VaultPath = None,
+    passphrase_file: PassphraseFile = None,
+    backend: Backend = "auto",
+) -> None:
+    """Change the vault's passphrase. Key files stay as they are."""
+    path = vault_path(vault)
+    check_inputs(path, passphrase_file, new_passphrase_file)
+    current, new = Passphrase(passphrase_file), Passphrase(new_passphrase_file)
+    checked(lib.rk_vault_change_passphrase(c_path(path), current.handle, new.handle))
+    note(f"Changed the passphrase of {path}. Older copies of it still open with the old one.")
+
+
+@commands.command()
+def status(
+    vault: VaultPath = None, passphrase_file: PassphraseFile = None, backend: Backend = "auto"
+) -> None:
+    """Show the processor, the backend and the vault. It needs no passphrase."""
+    path = vault_path(vault)
+    checked(lib.rk_check_cpu())
+    chosen = text(checked(lib.rk_resolve_backend(c_string(backend))))
+    if path == "-" or Path(path).exists():
+        info = inspect(path)
+        about_vault = f"{path} (id {text(info.id)}, scrypt cost {info.kdf_cost})"
+    else:
+        about_vault = f"none at {path}; `regkey init` makes one"
+
+    print("processor: has AVX2, BMI2, ADX, AES-NI and PCLMUL")
+    print(f"backend:   {chosen}; it resists neither root nor a cold boot")
+    print(f"vault:     {printable(about_vault)}")

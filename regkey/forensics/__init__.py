@@ -1,0 +1,1 @@
+"""Searching memory dumps for secrets. Nothing on the signing path imports this package."""

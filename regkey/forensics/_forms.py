@@ -1,0 +1,42 @@
+"""The forms in which a secret may lie in memory."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+P256_ORDER = 0xFFFFFFFF00000000FFFFFFFFFFFFFFFFBCE6FAADA7179E84F3B9CAC2FC632551
+
+
+@dataclass(frozen=True)
+class Pattern:
+    """One form of one secret. Its `repr` shows only the names."""
+
+    secret: str
+    form: str
+    data: bytes = field(repr=False)
+
+    @property
+    def shortest_hit(self) -> int:
+        """A hit is eight bytes of the secret, which as hex text is 16 characters."""
+        return 16 if "hex" in self.form else 8
+
+
+def byte_forms(secret: str, value: bytes) -> Iterator[Pattern]:
+    yield Pattern(secret, "big-endian", value)
+    yield Pattern(secret, "little-endian", value[::-1])
+    yield Pattern(secret, "hex", value.hex().encode())
+    yield Pattern(secret, "upper-case hex", value.hex().upper().encode())
+
+
+def scalar_forms(secret: str, value: int, order: int) -> Iterator[Pattern]:
+    size = (order.bit_length() + 63) // 64 * 8
+    yield from byte_forms(secret, value.to_bytes(size, "big"))
+    montgomery = (value << 8 * size) % order
+    yield Pattern(secret, "Montgomery, big-endian", montgomery.to_bytes(size, "big"))
+    yield Pattern(secret, "Montgomery, little-endian", montgomery.to_bytes(size, "little"))
+
+
+def nonce_forms(secret: str, k: int, order: int) -> Iterator[Pattern]:
+    """A nonce, and the two numbers that a signer makes of it."""
+    yield from scalar_forms(secret, k, order)
+    yield from scalar_forms(f"n - {secret}", order - k, order)
+    yield from scalar_forms(f"1/{secret}", pow(k, -1, order), order)
