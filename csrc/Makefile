@@ -14,7 +14,12 @@ LINK := -Wl,-z,now,-z,relro,-z,noexecstack,--no-undefined
 
 objects = $(patsubst csrc/%.c,$(BUILD)/%.o,$(wildcard csrc/$(1)/*.c))
 
+.PHONY: all tools
+
 all: $(OUT)/libregkey.so $(OUT)/regkey-trusted
+
+# cffi compiles these into its modules. This target only checks them for warnings.
+tools: $(call objects,tools)
 
 $(OUT)/libregkey.so: $(BUILD)/core.o $(call objects,driver) $(call objects,lib)
 	@mkdir -p $(@D)

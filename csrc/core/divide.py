@@ -26,7 +26,7 @@ from .operands import Memory, Vector, constant
 STEPS = 30  # in a batch; also the bits in a limb
 BATCHES = 20
 SHORT_LIMBS = 9
-MASK = 2**STEPS - 1
+MASK = (1 << STEPS) - 1
 ODD_LANES = 0b1010_1010
 
 # d and e are not reduced on the way. A batch adds less than m to their size, so |d| < 21·m.

@@ -1,0 +1,49 @@
+# Every target sets up what it needs, in .venv.
+
+export PYTHON ?= python3
+BIN := .venv/bin
+NATIVE := $(shell find csrc -type f ! -name '*.pyc') setup.py
+C_FILES := $(shell find csrc attacks -name '*.[ch]')
+
+.PHONY: demo test quick lint format audit bench clean
+
+demo: .venv/built
+	$(BIN)/regkey demo
+
+test: lint
+	$(BIN)/pytest -n 2
+
+quick: .venv/tools
+	$(BIN)/pytest -n 2 -q -m 'not slow'
+
+lint: .venv/tools
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	@$(BIN)/clang-format --dry-run --Werror $(C_FILES)
+	$(MAKE) -s -j2 -f csrc/Makefile PYTHON=$(BIN)/python BUILD=build/lint OUT=build/lint \
+		CFLAGS='-O2 -Werror' all tools
+
+format: .venv/tools
+	$(BIN)/ruff format .
+	@$(BIN)/clang-format -i $(C_FILES)
+
+audit: .venv/tools
+	$(BIN)/python -m attacks.audit
+
+bench: .venv/built
+	$(BIN)/python -m regkey.bench
+
+clean:
+	rm -rf .venv .tox build dist regkey/_lib *.egg-info
+	find regkey -name '*.so' -delete
+
+.venv/built: pyproject.toml $(NATIVE)
+	scripts/system-packages
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/pip install -q --disable-pip-version-check -e .
+	@touch $@
+
+.venv/tools: pyproject.toml | .venv/built
+	$(BIN)/pip install -q --disable-pip-version-check -e '.[test,lint]'
+	@touch $@

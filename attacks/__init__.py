@@ -1,0 +1,1 @@
+"""Experiments on what RegKey gives away. `pytest attacks` asserts their verdicts."""

@@ -1,0 +1,5 @@
+"""An audit of the built machine code: `python -m attacks.audit`.
+
+It reads the library that ships, and takes nothing from the generator but the layout of a request.
+`static` follows secrets along every path. `dynamic` single-steps the routines on this processor.
+"""

@@ -1,0 +1,104 @@
+"""Cores with one deliberate flaw each. They still sign correctly, and both audits must object."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from csrc.core import ecdsa
+from csrc.core.abi import Io, Verdict
+from csrc.core.algorithms import ALGORITHMS
+from csrc.core.machine import Routine
+from csrc.core.number import limb_of
+from csrc.core.operands import RSP, Label, Memory, Vector
+from csrc.core.render import render
+from csrc.core.routines import build
+
+Flaw = Callable[[Routine, Vector], None]
+
+
+def sealed_signer() -> Routine:
+    return build(ALGORITHMS[0], ecdsa.sign_sealed)
+
+
+def with_flaw(flaw: Flaw, secret: str = "digits") -> Routine:
+    """The sealed signer, with `flaw` applied to the named value in each round of k·G."""
+    asm = sealed_signer()
+    opcodes = [(line.opcode, getattr(line.operands[0], "name", "")) for line in asm.code]
+    top = opcodes.index(("label", "loop")) + 1
+    values = (value for line in reversed(asm.code[:top]) for value in line.values())
+    value = next(v for v in values if isinstance(v, Vector) and v.name == secret)
+    asm.code, rest = asm.code[:top], asm.code[top:]
+    flaw(asm, value)
+    asm.code += rest
+    return asm
+
+
+def spill(asm: Routine, secret: Vector) -> None:
+    asm.vmovdqu(Memory(RSP, -32), secret)
+
+
+def spill_one_word(asm: Routine, secret: Vector) -> None:
+    asm.push(word := limb_of(asm, secret, 0))
+    asm.pop(word)
+
+
+def spill_into_an_output(asm: Routine, secret: Vector) -> None:
+    asm.vmovdqu(asm.io(Io.S), secret)  # the real s overwrites it later
+
+
+def secret_branch(asm: Routine, secret: Vector) -> None:
+    skip = Label("skip")
+    asm.bt(limb_of(asm, secret, 3), 63)
+    asm.jc(skip)
+    asm.zero("work")
+    asm.place(skip)
+
+
+def secret_index(asm: Routine, secret: Vector) -> None:
+    index = limb_of(asm, secret, 3)
+    asm.and_(index, 0x38)
+    asm.add(index, asm.address("table", Memory(bytes(64))))
+    asm.word("entry", Memory(index))
+
+
+def undeclared_verdict(asm: Routine, secret: Vector) -> None:
+    asm.vptest(secret, secret)
+    asm.leave_if("z", Verdict.RETRY)
+
+
+def edited(old: str, new: str) -> str:
+    source = render([sealed_signer()])
+    if old not in source:
+        raise LookupError(f"the core no longer has {old!r}")
+    return source.replace(old, new)
+
+
+@dataclass(frozen=True)
+class BrokenCore:
+    source: Callable[[], str]
+    rule: str  # that it breaks
+    shows_in_a_run: bool = True  # false if the flaw lies on a path that a good request never takes
+
+
+def flawed(flaw: Flaw) -> Callable[[], str]:
+    return lambda: render([with_flaw(flaw)])
+
+
+BAD_TAG = f"\tmov ${Verdict.BAD_TAG:d}, %eax\n"
+BROKEN_CORES = {
+    "spill": BrokenCore(flawed(spill), "store"),
+    "spill of one word": BrokenCore(flawed(spill_one_word), "store"),
+    "spill into an output": BrokenCore(flawed(spill_into_an_output), "store"),
+    "secret branch": BrokenCore(flawed(secret_branch), "branch"),
+    "secret index": BrokenCore(flawed(secret_index), "address"),
+    "uncleared vectors": BrokenCore(
+        lambda: edited("vzeroall", "vpxor %xmm0, %xmm0, %xmm0"), "exit"
+    ),
+    "uncleared rdx": BrokenCore(lambda: edited("\txor %edx, %edx\n", ""), "exit"),
+    "undeclared verdict": BrokenCore(flawed(undeclared_verdict), "branch", False),
+    "uncleared after a bad tag": BrokenCore(
+        lambda: edited(BAD_TAG, f"{BAD_TAG}\tadd $64, %rsp\n\tret\n"), "exit", False
+    ),
+    "call": BrokenCore(
+        lambda: edited(BAD_TAG, f"\tcall abort@PLT\n{BAD_TAG}"), "instruction", False
+    ),
+}

@@ -1,0 +1,72 @@
+"""The instructions that the core may use, and what each reads and writes.
+
+All take a time that does not depend on their data, on the processors that RegKey supports. There
+is no call, division, gather, string instruction or indirect jump among them.
+"""
+
+from dataclasses import dataclass
+
+from .binary import Address, Instruction, Operand, Register
+
+CARRY, OVERFLOW, ZERO = ALL_FLAGS = ("carry flag", "overflow flag", "zero and sign flags")
+CONDITIONS = {"b": CARRY, "ae": CARRY, "e": ZERO, "ne": ZERO}
+
+
+@dataclass(frozen=True)
+class Effect:
+    """The first `results` operands are written. The others are read, as are those if `updates`."""
+
+    results: int = 1
+    updates: bool = False
+    reads: tuple[str, ...] = ()
+    writes: tuple[str, ...] = ()
+
+
+def each(mnemonics: str, effect: Effect) -> dict[str, Effect]:
+    return dict.fromkeys(mnemonics.split(), effect)
+
+
+EFFECTS = {
+    **each("mov movabs lea", Effect()),
+    **each("add sub and xor imul", Effect(updates=True, writes=ALL_FLAGS)),
+    **each("adc sbb", Effect(updates=True, reads=(CARRY,), writes=ALL_FLAGS)),
+    **each("cmp test vptest", Effect(results=0, writes=ALL_FLAGS)),
+    "adcx": Effect(updates=True, reads=(CARRY,), writes=(CARRY,)),
+    "adox": Effect(updates=True, reads=(OVERFLOW,), writes=(OVERFLOW,)),
+    "bt": Effect(results=0, writes=(CARRY, OVERFLOW)),
+    "mulx": Effect(results=2, reads=("rdx",)),
+    **{f"cmov{c}": Effect(updates=True, reads=(flag,)) for c, flag in CONDITIONS.items()},
+    # With a VEX prefix, each of these replaces the whole of its destination.
+    **each("vmovq vmovdqa vmovdqu vpextrq vpinsrd vpinsrq vextracti128 vinserti128", Effect()),
+    **each("vpand vpor vpxor vpaddb vpaddd vpaddq vpsubd vpsignd vpmuldq vpmulld", Effect()),
+    **each("vpsllq vpsrlq vpsrld vpsrad vpslldq vpalignr vpcmpeqd vpcmpgtb", Effect()),
+    **each("vpshufb vpshufd vpermq vperm2i128 vpunpcklqdq vpunpckhqdq", Effect()),
+    **each("vpblendd vpblendvb vblendvps vaesenc vaesenclast", Effect()),
+}
+BRANCHES = {f"j{condition}": flag for condition, flag in CONDITIONS.items()}
+SPECIAL = ("push", "pop", "jmp", "ret", "vzeroall")
+
+
+def is_allowed(instruction: Instruction) -> bool:
+    mnemonic, operands = instruction.mnemonic, instruction.operands
+    if any(isinstance(x, Register) and x.size < 4 for x in operands):
+        return False  # it would keep a part of what the register held
+    if mnemonic in BRANCHES or mnemonic == "jmp":
+        return isinstance(operands[0], int)
+    if mnemonic in ("push", "pop", "bt"):  # with memory, these make an address of their own
+        return isinstance(operands[0], Register)
+    if mnemonic == "imul":
+        return len(operands) == 2
+    return mnemonic in EFFECTS or mnemonic in SPECIAL
+
+
+def results(instruction: Instruction) -> tuple[Operand, ...]:
+    effect = EFFECTS.get(instruction.mnemonic)
+    return instruction.operands[: effect.results] if effect else ()
+
+
+def store_of(instruction: Instruction) -> Address | None:
+    """Where the instruction writes memory, relative to the registers before it runs."""
+    if instruction.mnemonic == "push":
+        return Address("rsp", None, 1, -8, 8)
+    return next((x for x in results(instruction) if isinstance(x, Address)), None)

@@ -1,0 +1,96 @@
+"""Fixtures for both tests/ and attacks/."""
+
+import os
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+import regkey
+from attacks.harness import model
+from regkey.bench._loops import write_test_key
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def isolated(monkeypatch, tmp_path):
+    """No test can reach the user's own vault or device."""
+    for name in ("REGKEY_VAULT", "REGKEY_PASSPHRASE_FILE"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("REGKEY_BACKEND", "simulated")
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
+    monkeypatch.chdir(tmp_path)
+
+
+@dataclass
+class VaultFiles:
+    path: Path
+    passphrase_file: Path
+    passphrase: bytes
+
+    def open(self):
+        return regkey.Vault.open(
+            self.path, passphrase_file=self.passphrase_file, backend="simulated"
+        )
+
+    @property
+    def master(self):
+        return model.open_vault(self.path, self.passphrase)
+
+
+@pytest.fixture
+def vault_files(tmp_path):
+    files = VaultFiles(
+        tmp_path / "vault.json", tmp_path / "passphrase", os.urandom(12).hex().encode()
+    )
+    files.passphrase_file.write_bytes(files.passphrase + b"\n")
+    regkey.Vault.create(files.path, passphrase_file=files.passphrase_file, kdf_cost=8).close()
+    return files
+
+
+@pytest.fixture
+def vault(vault_files):
+    with vault_files.open() as opened:
+        yield opened
+
+
+@pytest.fixture(params=["sealed", "split"])
+def mode(request):
+    return request.param
+
+
+@dataclass
+class PlainKey:
+    path: Path
+    key: object
+    d: int
+
+
+@pytest.fixture
+def plain(tmp_path):
+    key = write_test_key(tmp_path / "plain.pem")
+    return PlainKey(tmp_path / "plain.pem", key, key.private_numbers().private_value)
+
+
+@pytest.fixture(scope="session")
+def faults_library(tmp_path_factory):
+    library = tmp_path_factory.mktemp("faults") / "faults.so"
+    source = Path(model.__file__).with_name("faults.c")
+    flags = ["-shared", "-fPIC", "-Wall", "-Wextra", "-Werror", "-Wl,-z,now"]
+    subprocess.run(["cc", *flags, "-o", library, source], check=True)
+    return library
+
+
+@pytest.fixture
+def inject(faults_library, monkeypatch):
+    """inject("disk-full") breaks that in every child started afterwards; inject() mends it."""
+
+    def apply(*faults):
+        monkeypatch.setenv("LD_PRELOAD", str(faults_library))
+        monkeypatch.setenv("REGKEY_TEST_FAULTS", " ".join(faults))
+
+    return apply

@@ -1,0 +1,45 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+
+class Command:
+    """Runs `regkey` in the test's directory, with no terminal."""
+
+    def run(self, *arguments, **options):
+        options.setdefault("input", b"")
+        options.setdefault("stdout", subprocess.PIPE)
+        command = [sys.executable, "-m", "regkey", *map(str, arguments)]
+        return subprocess.run(
+            command, stderr=subprocess.PIPE, start_new_session=True, timeout=120, **options
+        )
+
+    def __call__(self, *arguments, **options):
+        result = self.run(*arguments, **options)
+        assert result.returncode == 0, result.stderr
+        return result
+
+    def fails(self, *arguments, status=2, **options):
+        """Returns the one line that gives the cause."""
+        result = self.run(*arguments, **options)
+        assert result.returncode == status, result.stderr
+        [line] = result.stderr.decode().splitlines()
+        return line
+
+
+@pytest.fixture
+def cli(vault_files, monkeypatch):
+    monkeypatch.setenv("REGKEY_VAULT", str(vault_files.path))
+    monkeypatch.setenv("REGKEY_PASSPHRASE_FILE", str(vault_files.passphrase_file))
+    Path("message").write_bytes(b"a message\n")
+    return Command()
+
+
+@pytest.fixture(scope="session")
+def vectors():
+    if not os.environ.get("REGKEY_VECTORS"):
+        pytest.skip("set REGKEY_VECTORS to the folder of known-answer vectors")
+    return Path(os.environ["REGKEY_VECTORS"])
