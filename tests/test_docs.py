@@ -1,0 +1,40 @@
+"""The manual's examples run as written, and its links lead somewhere."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+
+
+@pytest.mark.skipif(Path("/dev/regkey").exists(), reason="the examples would use the real device")
+@pytest.mark.parametrize("page", ["README.md", "docs/api.md"])
+def test_python_examples(page):
+    Path("passphrase.txt").write_text("sesame\n")
+    [example] = blocks(page, "python")
+    subprocess.run([sys.executable, "-c", example], check=True)
+
+
+def test_the_readmes_commands(monkeypatch):
+    shutil.copy(ROOT / "README.md", ".")
+    Path("passphrase.txt").write_text("sesame\n")
+    monkeypatch.setenv("REGKEY_PASSPHRASE_FILE", "passphrase.txt")
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    [commands] = blocks("README.md", "sh")
+    assert subprocess.check_output(["sh", "-ec", commands]) == b"Verified OK\n"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links(page):
+    for target in re.findall(r"\]\(([^)#]+)", page.read_text()):
+        assert (page.parent / target).exists(), target
