@@ -11,6 +11,7 @@ demo: .venv/built
 	$(BIN)/regkey demo
 
 test: lint
+	scripts/system-packages lab
 	$(BIN)/pytest -n 2
 
 quick: .venv/tools

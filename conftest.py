@@ -1,7 +1,9 @@
 """Fixtures for both tests/ and attacks/."""
 
 import os
+import shutil
 import subprocess
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,7 +12,9 @@ from hypothesis import settings
 
 import regkey
 from attacks.harness import model
-from regkey.bench._loops import write_test_key
+from attacks.harness.rig import Rig
+from regkey.bench._test_key import write_test_key
+from regkey.lab import KERNELS
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -94,3 +98,30 @@ def inject(faults_library, monkeypatch):
         monkeypatch.setenv("REGKEY_TEST_FAULTS", " ".join(faults))
 
     return apply
+
+
+@pytest.fixture(scope="session")
+def lab():
+    """Skips a test on a machine without QEMU, except in CI, where the test then fails."""
+    if not (shutil.which("qemu-system-x86_64") or os.environ.get("CI")):
+        pytest.skip("the lab needs QEMU, which `make test` installs")
+
+
+@pytest.fixture(params=[pytest.param(name, marks=pytest.mark.slow) for name in KERNELS])
+def kernel(request, lab):
+    return request.param
+
+
+@pytest.fixture
+def boot(kernel, tmp_path):
+    """boot() starts a `Rig` on each kernel, and the test's end stops it."""
+    with ExitStack() as running:
+        yield lambda **options: running.enter_context(Rig(tmp_path / "rig", kernel, **options))
+
+
+@pytest.fixture
+def rig(boot):
+    """A guest whose module is loaded and unlocked."""
+    booted = boot()
+    booted.load()
+    return booted

@@ -1,4 +1,4 @@
-# Builds libregkey and its helper. setup.py runs this from the project's root.
+# Builds libregkey and its helper, and gathers the module. setup.py runs it from the root.
 
 PYTHON ?= python3
 BUILD ?= build/native
@@ -7,7 +7,7 @@ OUT ?= regkey/_lib
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wvla -Wformat=2 -Wmissing-prototypes
 FLAGS := -std=gnu11 -D_GNU_SOURCE -fPIC -fstack-protector-strong -fno-semantic-interposition \
-	-ffile-prefix-map='$(CURDIR)'=. -MMD -I$(BUILD) -Icsrc/driver -Icsrc/lib $(WARNINGS)
+	-ffile-prefix-map='$(CURDIR)'=. -MMD -I$(BUILD) -Icsrc/driver -Icsrc/kmod -Icsrc/lib $(WARNINGS)
 
 # Bind everything at load time: a lazily bound call saves the vector registers to the stack.
 LINK := -Wl,-z,now,-z,relro,-z,noexecstack,--no-undefined
@@ -16,7 +16,7 @@ objects = $(patsubst csrc/%.c,$(BUILD)/%.o,$(wildcard csrc/$(1)/*.c))
 
 .PHONY: all tools
 
-all: $(OUT)/libregkey.so $(OUT)/regkey-trusted
+all: $(OUT)/libregkey.so $(OUT)/regkey-trusted $(OUT)/kmod
 
 # cffi compiles these into its modules. This target only checks them for warnings.
 tools: $(call objects,tools)
@@ -28,6 +28,10 @@ $(OUT)/libregkey.so: $(BUILD)/core.o $(call objects,driver) $(call objects,lib)
 
 $(OUT)/regkey-trusted: $(call objects,trusted) $(OUT)/libregkey.so
 	$(CC) -pie $(LINK) -Wl,-rpath,'$$ORIGIN' $(LDFLAGS) -o $@ $^ -lcrypto
+
+# The module's sources, which `regkey kmod export` and the lab copy from here.
+$(OUT)/kmod: $(wildcard csrc/kmod/* csrc/driver/*) $(BUILD)/core.S $(BUILD)/core.h LICENSE
+	rm -rf $@ && mkdir -p $@ && cp $^ $@
 
 $(BUILD)/core.S $(BUILD)/core.h &: $(wildcard csrc/core/*.py)
 	"$(PYTHON)" -m csrc.core $(BUILD)

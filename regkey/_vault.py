@@ -42,16 +42,20 @@ class Vault:
     @classmethod
     def open(
         cls,
-        path: FilePath,
+        path: FilePath | None = None,
         *,
         passphrase_file: FilePath | None = None,
         passphrase: str | bytes | None = None,
         backend: str | None = None,
     ) -> Self:
-        """Open a vault file. `backend` is "auto" (the default), "kernel" or "simulated"."""
+        """Open a vault file. `backend` is "auto" (the default), "kernel" or "simulated".
+
+        "auto" is the kernel wherever /dev/regkey exists. That must have been unlocked, and then
+        needs no passphrase. Without `path`, it gives whichever vault it holds.
+        """
         source = Passphrase(passphrase_file, passphrase)
         name = c_string("auto" if backend is None else backend)
-        return cls(lib.rk_vault_open(c_path(path), source.handle, name))
+        return cls(lib.rk_vault_open(c_string(path), source.handle, name))
 
     @classmethod
     def ephemeral(cls) -> Self:

@@ -15,7 +15,7 @@ SAVED_AS = {
     "UTF-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
     "UTF-16BE": lambda text: ("\ufeff" + text).encode("utf-16-be"),
     "no final newline": lambda text: text.rstrip("\n").encode(),
-    "blank lines at the end": lambda text: (text + "\n\n").encode(),
+    "blank lines at the end": lambda text: (text + "\n \t\n\n").encode(),
 }
 PEM_SAVED_AS = {
     **SAVED_AS,

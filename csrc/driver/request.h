@@ -55,6 +55,7 @@ enum rk_status {
 	RK_NO_MASTER,	  /* the backend has no master key, or has lost it */
 	RK_NO_RANDOMNESS, /* the system gave none */
 	RK_TRY_AGAIN,	  /* no result; in split mode, draw another k2 */
+	RK_STATUSES
 };
 
 #endif

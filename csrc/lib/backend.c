@@ -9,7 +9,28 @@
 #include <unistd.h>
 
 #include "error.h"
+#include "kernel.h"
 #include "simulated.h"
+
+const struct rk_backend *rk_backend_named(const char *name)
+{
+	if (strcmp(name, "auto") == 0)
+		return access(RK_DEVICE_PATH, F_OK) == 0 ? &rk_kernel_backend
+							 : &rk_simulated_backend;
+	if (strcmp(name, rk_kernel_backend.name) == 0)
+		return &rk_kernel_backend;
+	if (strcmp(name, rk_simulated_backend.name) == 0)
+		return &rk_simulated_backend;
+	rk_fail("there is no backend '%s'. Choose from: auto, kernel, simulated.", name);
+	return NULL;
+}
+
+const char *rk_resolve_backend(const char *name)
+{
+	const struct rk_backend *backend = rk_backend_named(name);
+
+	return backend ? backend->name : NULL;
+}
 
 struct rk_vault *rk_vault_attach(const struct rk_backend *backend, int fd,
 				 const uint8_t check[RK_CHECK_SIZE])
@@ -26,7 +47,7 @@ struct rk_vault *rk_vault_attach(const struct rk_backend *backend, int fd,
 	vault->backend = backend;
 	vault->fd = fd;
 	memcpy(vault->check, check, RK_CHECK_SIZE);
-	if (backend->attach(vault))
+	if (!backend->attach || backend->attach(vault))
 		return vault;
 	rk_vault_free(vault);
 	return NULL;
@@ -42,12 +63,13 @@ static const char *explain(enum rk_status status)
 	case RK_BAD_SCALAR:
 		return "the private key is zero, or not below the order of its curve.";
 	case RK_OTHER_VAULT:
+		return "the kernel now holds another vault. Run `regkey lock`, then `regkey unlock`.";
 	case RK_NO_MASTER:
-		return "the master key is not this vault's. Open the vault again.";
+		return "the master key is locked, or was lost. Run `regkey unlock`.";
 	case RK_NO_RANDOMNESS:
 		return "the system gave no random bytes.";
 	case RK_TRY_AGAIN:
-		return "the core gave no result in several attempts.";
+		return "the core gave no result in several attempts. Is there a storm of NMIs?";
 	default:
 		return "the driver does not know this operation, algorithm or mode.";
 	}
@@ -66,9 +88,9 @@ enum rk_status rk_submit(const struct rk_vault *vault, struct rk_request *reques
 	if (rk_require_open(vault) && vault->backend->submit(vault, request, &status) &&
 	    status != RK_OK)
 		rk_fail("%s", explain(status));
+	/* If another thread closed the vault meanwhile, that is the cause. */
 	if (status != RK_OK)
-		rk_require_open(
-			vault); /* if another thread closed it meanwhile, that is the cause */
+		rk_require_open(vault);
 	rk_wipe(request->scalar, sizeof(request->scalar));
 	return status;
 }

@@ -15,14 +15,22 @@ struct rk_vault {
 
 struct rk_backend {
 	const char *name;
+	const char *to_change_vault; /* advice, for an error message */
 
-	/* Makes a vault usable whose `fd` is set. */
+	/* Gives the master key to whatever lies behind `fd`. Only the helper calls it. */
+	bool (*receive)(int fd, const uint8_t master[RK_MASTER_SIZE],
+			const uint8_t check[RK_CHECK_SIZE]);
+
+	/* Makes a vault usable whose `fd` is set. NULL if there is nothing to do. */
 	bool (*attach)(struct rk_vault *vault);
 
 	/* Fails if the request could not be delivered. */
 	bool (*submit)(const struct rk_vault *vault, struct rk_request *request,
 		       enum rk_status *status);
 };
+
+/* "auto" is the kernel wherever its device exists, whether or not that is usable. */
+const struct rk_backend *rk_backend_named(const char *name);
 
 /* A new vault that owns `fd`, which is closed on failure. A negative `fd` passes its failure on. */
 struct rk_vault *rk_vault_attach(const struct rk_backend *backend, int fd,

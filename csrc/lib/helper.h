@@ -33,6 +33,7 @@ struct rk_passphrase_source {
 
 struct rk_job {
 	enum rk_task task;
+	bool on_kernel;	     /* else the backend is the simulated one */
 	int backend_fd;	     /* inherited under the same number; -1 for none */
 	char path[PATH_MAX]; /* of the vault, for messages, or of the key to import */
 	struct rk_vault_file vault;

@@ -61,6 +61,17 @@ __attribute__((noinline)) void rk_wipe_traces(size_t depth)
 	__asm__ volatile("vzeroall"); /* the ABI lets any function clobber them */
 }
 
+__attribute__((noinline)) void rk_overwrite_vectors(void)
+{
+	if (CPU_FEATURE_ACTIVE(AVX512VL))
+		__asm__ volatile(".irp n,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31\n"
+				 "vpternlogd $0xff, %ymm\\n, %ymm\\n, %ymm\\n\n"
+				 ".endr");
+	__asm__ volatile(".irp n,0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15\n"
+			 "vpcmpeqd %ymm\\n, %ymm\\n, %ymm\\n\n"
+			 ".endr");
+}
+
 /* A newer glibc serves getrandom() from a buffer in this process, so ask the kernel itself. */
 bool rk_random(void *out, size_t size)
 {

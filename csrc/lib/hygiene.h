@@ -14,6 +14,12 @@ void rk_unblock_signals(void);
 /* Zeroes `depth` bytes of stack below the caller, and then the vector registers. */
 void rk_wipe_traces(size_t depth);
 
+/*
+ * Sets every vector register to ones. When the kernel next saves them, that replaces whatever it
+ * saved before. Zeros would not: XSAVE skips a part of the state that it knows to be zero.
+ */
+void rk_overwrite_vectors(void);
+
 /* Fills `out` from the kernel's generator, leaving no copy in a buffer. */
 bool rk_random(void *out, size_t size);
 

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "helper.h"
+#include "kernel.h"
 #include "key_file.h"
 #include "names.h"
 #include "pem.h"
@@ -41,7 +42,11 @@ struct rk_key *rk_key_generate(struct rk_vault *vault, const char *algorithm, co
 struct rk_key *rk_key_import(struct rk_vault *vault, const char *path, const char *algorithm,
 			     const char *mode, const struct rk_passphrase *passphrase)
 {
-	struct rk_job job = { .task = RK_TASK_IMPORT, .backend_fd = vault->fd };
+	struct rk_job job = {
+		.task = RK_TASK_IMPORT,
+		.on_kernel = vault->backend == &rk_kernel_backend,
+		.backend_fd = vault->fd,
+	};
 	struct rk_reply reply;
 
 	if (!rk_require_open(vault) || !rk_algorithm_named(algorithm))
@@ -63,10 +68,9 @@ static bool authenticate(const struct rk_vault *vault, const struct rk_key_file 
 	bool names_this_vault = RK_EQUAL(file->check, vault->check);
 
 	if (status == RK_BAD_TAG && !names_this_vault)
-		return rk_fail("%s belongs to another vault (%s, not %s). Choose that one with "
-			       "--vault.",
-			       path, rk_vault_id(file->check, theirs),
-			       rk_vault_id(vault->check, ours));
+		return rk_fail("%s belongs to another vault (%s, not %s). %s", path,
+			       rk_vault_id(file->check, theirs), rk_vault_id(vault->check, ours),
+			       vault->backend->to_change_vault);
 	if (status == RK_BAD_TAG)
 		return rk_fail_damaged_key(path, "it does not authenticate");
 	if (status == RK_OK && !names_this_vault)

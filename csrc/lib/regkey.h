@@ -47,7 +47,10 @@ struct rk_vault *rk_vault_create(const char *path, const struct rk_passphrase *p
 				 int kdf_cost);
 struct rk_vault *rk_vault_ephemeral(void);
 
-/* `backend` is "auto", "kernel" or "simulated". */
+/*
+ * `backend` is "auto", "kernel" or "simulated". The kernel needs no passphrase, and takes a NULL
+ * path for whichever vault it has unlocked.
+ */
 struct rk_vault *rk_vault_open(const char *path, const struct rk_passphrase *passphrase,
 			       const char *backend);
 
@@ -62,6 +65,23 @@ const char *rk_vault_backend(const struct rk_vault *vault);
 /* Lets go of the master key. Calls in other threads finish or fail; later ones fail. */
 void rk_vault_close(struct rk_vault *vault);
 void rk_vault_free(struct rk_vault *vault);
+
+/* The kernel module. Unlocking and locking act on the whole machine, and need CAP_SYS_ADMIN. */
+
+struct rk_kernel_info {
+	const char *state;	   /* "locked", "unlocked" or "lost" */
+	char id[RK_VAULT_ID_SIZE]; /* of the vault, unless locked */
+	unsigned int cpus_with_key, cpus_online;
+	unsigned int guards;  /* bit i is set if rk_kernel_guard(i) is active */
+	unsigned int aborted; /* runs of the core that an NMI cut short */
+};
+
+bool rk_kernel_inspect(struct rk_kernel_info *info);
+bool rk_kernel_unlock(const char *path, const struct rk_passphrase *passphrase);
+bool rk_kernel_lock(void);
+
+/* A guard's name, or NULL after the last. */
+const char *rk_kernel_guard(unsigned int number);
 
 /* Private keys. Each borrows its vault. A NULL algorithm or mode means the default. */
 

@@ -77,8 +77,7 @@ static bool submit(const struct rk_vault *vault, struct rk_request *request, enu
 	return true;
 }
 
-/* A secret page is hidden from debuggers and from the kernel's own map. Not every kernel has one.
- */
+/* A secret page is hidden from debuggers and from the kernel's own map. Old kernels have none. */
 int rk_page_create(void)
 {
 	int fd = (int)syscall(SYS_memfd_secret, O_CLOEXEC);
@@ -105,6 +104,17 @@ void *rk_page_map(int fd, int protection)
 	return NULL;
 }
 
+static bool receive(int fd, const uint8_t master[RK_MASTER_SIZE],
+		    const uint8_t check[RK_CHECK_SIZE])
+{
+	void *page = rk_page_map(fd, PROT_READ | PROT_WRITE);
+
+	(void)check;
+	if (page)
+		memcpy(page, master, RK_MASTER_SIZE);
+	return page;
+}
+
 static bool attach(struct rk_vault *vault)
 {
 	vault->page = rk_page_map(vault->fd, PROT_READ);
@@ -113,6 +123,8 @@ static bool attach(struct rk_vault *vault)
 
 const struct rk_backend rk_simulated_backend = {
 	.name = "simulated",
+	.to_change_vault = "Choose that one with --vault.",
+	.receive = receive,
 	.attach = attach,
 	.submit = submit,
 };

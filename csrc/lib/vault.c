@@ -1,11 +1,11 @@
 /* Making and opening vaults. All that touches a passphrase happens in the helper. */
-#include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "helper.h"
 #include "hygiene.h"
+#include "kernel.h"
 #include "simulated.h"
 
 /* Has the helper put a master key into a new page, and makes a vault of that. */
@@ -64,26 +64,39 @@ struct rk_vault *rk_vault_ephemeral(void)
 	return NULL;
 }
 
-const char *rk_resolve_backend(const char *backend)
-{
-	if (strcmp(backend, "auto") == 0 || strcmp(backend, rk_simulated_backend.name) == 0)
-		return rk_simulated_backend.name;
-	if (strcmp(backend, "kernel") == 0)
-		rk_fail("this build has no kernel backend. Choose --backend simulated.");
-	else
-		rk_fail("there is no backend '%s'. Choose from: auto, kernel, simulated.", backend);
-	return NULL;
-}
-
 struct rk_vault *rk_vault_open(const char *path, const struct rk_passphrase *passphrase,
-			       const char *backend)
+			       const char *backend_name)
 {
+	const struct rk_backend *backend = rk_backend_named(backend_name);
 	struct rk_job job = { .task = RK_TASK_UNLOCK };
 	struct rk_reply reply;
 
-	if (!rk_resolve_backend(backend) || !rk_vault_file_read(&job.vault, path))
+	if (!backend || (path && !rk_vault_file_read(&job.vault, path)))
 		return NULL;
-	return fill_page(&job, path, passphrase, &reply);
+	if (backend == &rk_kernel_backend)
+		return rk_kernel_attach(path, job.vault.check);
+	if (path)
+		return fill_page(&job, path, passphrase, &reply);
+	rk_fail("the simulated backend needs the path of a vault.");
+	return NULL;
+}
+
+bool rk_kernel_unlock(const char *path, const struct rk_passphrase *passphrase)
+{
+	struct rk_job job = { .task = RK_TASK_UNLOCK, .on_kernel = true };
+	struct rk_device_status status;
+	struct rk_reply reply;
+	int fd = job.backend_fd = rk_device_open_privileged(&status);
+	bool ok;
+
+	if (fd < 0)
+		return false;
+	/* The module refuses a second vault too, but only after the passphrase has been typed. */
+	ok = rk_vault_file_read(&job.vault, path) &&
+	     (status.state != RK_UNLOCKED || rk_device_holds(&status, path, job.vault.check)) &&
+	     rk_run_helper(&job, path, passphrase, NULL, &reply);
+	close(fd);
+	return ok;
 }
 
 bool rk_vault_inspect(const char *path, struct rk_vault_info *info)

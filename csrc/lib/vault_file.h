@@ -1,5 +1,4 @@
-/* The vault file, version 1: see docs/formats.md. Nothing in it is secret without the passphrase.
- */
+/* The vault file, version 1: see docs/formats.md. It gives nothing without the passphrase. */
 #ifndef RK_VAULT_FILE_H
 #define RK_VAULT_FILE_H
 

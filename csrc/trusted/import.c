@@ -9,7 +9,6 @@
 #include "names.h"
 #include "pem.h"
 #include "public_key.h"
-#include "simulated.h"
 #include "trusted.h"
 
 /* libcrypto may want the passphrase several times; the user is asked once, and only if needed. */
@@ -122,7 +121,7 @@ static bool fill_request(struct rk_request *request, const EVP_PKEY *key, const 
 bool import_key(const struct rk_job *job, struct rk_reply *reply)
 {
 	struct rk_vault *vault =
-		rk_vault_attach(&rk_simulated_backend, job->backend_fd, job->vault.check);
+		rk_vault_attach(backend_of(job), job->backend_fd, job->vault.check);
 	struct rk_request request = { .operation = RK_IMPORT };
 	EVP_PKEY *key = vault ? read_key(job) : NULL;
 	bool ok = key && fill_request(&request, key, job) && rk_submit(vault, &request) == RK_OK;

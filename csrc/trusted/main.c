@@ -8,7 +8,14 @@
 #include <unistd.h>
 
 #include "hygiene.h"
+#include "kernel.h"
+#include "simulated.h"
 #include "trusted.h"
+
+const struct rk_backend *backend_of(const struct rk_job *job)
+{
+	return job->on_kernel ? &rk_kernel_backend : &rk_simulated_backend;
+}
 
 static bool perform(const struct rk_job *job, struct rk_reply *reply)
 {

@@ -1,7 +1,5 @@
 /* The master key, and its mask from the passphrase. Locals here are wiped with the stack. */
 #include <openssl/evp.h>
-#include <string.h>
-#include <sys/mman.h>
 
 #include "hygiene.h"
 #include "simulated.h"
@@ -50,15 +48,6 @@ static bool recover(uint8_t master[RK_MASTER_SIZE], const struct rk_job *job)
 	       rk_fail("wrong passphrase for the vault %s.", job->path);
 }
 
-static bool hand_over(const uint8_t master[RK_MASTER_SIZE], const struct rk_job *job)
-{
-	void *page = rk_page_map(job->backend_fd, PROT_READ | PROT_WRITE);
-
-	if (page)
-		memcpy(page, master, RK_MASTER_SIZE);
-	return page;
-}
-
 bool create_vault(const struct rk_job *job, struct rk_reply *reply)
 {
 	uint8_t master[RK_MASTER_SIZE];
@@ -66,7 +55,7 @@ bool create_vault(const struct rk_job *job, struct rk_reply *reply)
 	reply->vault = job->vault;
 	return rk_random(master, sizeof(master)) &&
 	       protect(&reply->vault, master, &job->passphrase, PASSPHRASE_OPTION) &&
-	       hand_over(master, job);
+	       backend_of(job)->receive(job->backend_fd, master, reply->vault.check);
 }
 
 bool unlock_vault(const struct rk_job *job, struct rk_reply *reply)
@@ -74,7 +63,8 @@ bool unlock_vault(const struct rk_job *job, struct rk_reply *reply)
 	uint8_t master[RK_MASTER_SIZE];
 
 	reply->vault = job->vault;
-	return recover(master, job) && hand_over(master, job);
+	return recover(master, job) &&
+	       backend_of(job)->receive(job->backend_fd, master, reply->vault.check);
 }
 
 bool change_passphrase(const struct rk_job *job, struct rk_reply *reply)

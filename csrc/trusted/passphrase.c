@@ -17,6 +17,17 @@ static bool too_long(void)
 	return rk_fail("a passphrase may have %d bytes at most.", RK_PASSPHRASE_MAX);
 }
 
+/* Where the text ends: before the break that ends its last line, and any blank lines after that. */
+static size_t without_line_ends(const char *text, size_t size)
+{
+	size_t end = size;
+
+	while (size-- && memchr("\n\r\t ", text[size], 4))
+		if (text[size] == '\n' || text[size] == '\r')
+			end = size;
+	return end;
+}
+
 static bool from_file(struct passphrase *out, const char *path)
 {
 	struct rk_input input;
@@ -25,9 +36,7 @@ static bool from_file(struct passphrase *out, const char *path)
 
 	if (!rk_read_text(&input, path, "passphrase file"))
 		return false;
-	size = input.size;
-	while (size && (input.data[size - 1] == '\n' || input.data[size - 1] == '\r'))
-		size--;
+	size = without_line_ends(input.data, input.size);
 	/* Using the first line alone could silently shorten a passphrase. */
 	if (memchr(input.data, '\n', size))
 		ok = rk_fail("the passphrase file %s has more than one line.", path);

@@ -2,7 +2,12 @@
 #ifndef RK_TRUSTED_H
 #define RK_TRUSTED_H
 
+#include "backend.h"
 #include "helper.h"
+
+/* main.c */
+
+const struct rk_backend *backend_of(const struct rk_job *job);
 
 /* wiping.c */
 

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <time.h>
 
 #include "hygiene.h"
 #include "trusted.h"
@@ -75,4 +76,9 @@ void wipe_everything(void)
 	for (struct block *block = live.next; block != &live; block = block->next)
 		rk_wipe(block + 1, block->size);
 	rk_wipe_traces(STACK_DEPTH);
+
+	/* The kernel keeps the registers from when it last switched away, so have it switch again.
+	 */
+	rk_overwrite_vectors();
+	nanosleep(&(struct timespec){ .tv_nsec = 2000000 }, NULL);
 }

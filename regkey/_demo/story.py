@@ -10,10 +10,12 @@ from .._errors import Error
 from .._native import checked, lib
 from .._public_key import PublicKey
 from .._vault import Vault
-from ..bench._loops import MESSAGE, openssl_loop, openssl_version, regkey_loop, write_test_key
+from ..bench._loops import MESSAGE, openssl_loop, openssl_version, regkey_loop
 from ..bench._measure import QUICK, Comparison, Contender, measure
+from ..bench._test_key import write_test_key
 from ..forensics._process import MASTER_PAGE_REASON
 from ..forensics._search import Findings, Hit, Search
+from .secrets import key_and_nonces
 from .target import Snapshot, running_in, signing_child
 
 INTRODUCTION = """\
@@ -33,7 +35,7 @@ def examine(
     with signing_child(kind, path) as target:
         snapshot = target.snapshot(running_in(library))
     public.verify(snapshot.signatures[-1], MESSAGE)
-    return snapshot, Search(snapshot.key_and_nonces(d)).run(snapshot.dump)
+    return snapshot, Search(key_and_nonces(d, snapshot.signatures)).run(snapshot.dump)
 
 
 def verdict(snapshot: Snapshot, hits: list[Hit]) -> str:

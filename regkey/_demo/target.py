@@ -1,6 +1,5 @@
 """Runs a signing child, and dumps it in the middle of a signature."""
 
-import hashlib
 import subprocess
 import sys
 import time
@@ -10,12 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
-from cryptography.hazmat.primitives.asymmetric.utils import decode_dss_signature
-
 from .._errors import Error
-from ..bench._loops import MESSAGE
 from ..forensics._dump import Chunk, Gap
-from ..forensics._forms import P256_ORDER, Pattern, nonce_forms, scalar_forms
 from ..forensics._process import StoppedProcess, stopped
 from . import signer
 
@@ -29,17 +24,6 @@ class Snapshot:
     dump: list[Chunk | Gap]
     stopped_in: str  # the library whose code was running
     signatures: list[bytes]  # all so far; the last is the one that was in flight
-
-    def nonces(self, d: int) -> list[int]:
-        """What only the experimenter knows: k = (e + r·d)/s for each signature."""
-        e = int.from_bytes(hashlib.sha256(MESSAGE).digest())
-        pairs = map(decode_dss_signature, self.signatures)
-        return [(e + r * d) * pow(s, -1, P256_ORDER) % P256_ORDER for r, s in pairs]
-
-    def key_and_nonces(self, d: int) -> Iterator[Pattern]:
-        yield from scalar_forms("d", d, P256_ORDER)
-        for k in self.nonces(d):
-            yield from nonce_forms("k", k, P256_ORDER)
 
 
 class Target:
@@ -59,9 +43,8 @@ class Target:
         else:
             raise Error("the child was never caught in the middle of a signature.")
         self._wait_for(finished + 1)
-        log = self._log.read_bytes()
-        starts = range(0, (finished + 1) * signer.RECORD_SIZE, signer.RECORD_SIZE)
-        return Snapshot(process, dump, where, [log[at + 1 : at + 1 + log[at]] for at in starts])
+        signatures = signer.read_log(self._log.read_bytes())[: finished + 1]
+        return Snapshot(process, dump, where, signatures)
 
     def _count(self) -> int:
         return self._log.stat().st_size // signer.RECORD_SIZE

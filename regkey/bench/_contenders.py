@@ -10,8 +10,9 @@ from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from .._vault import Vault
-from ._loops import MESSAGE, Loop, openssl_loop, regkey_loop, write_test_key
+from ._loops import MESSAGE, Loop, openssl_loop, regkey_loop
 from ._measure import Comparison, Contender
+from ._test_key import write_test_key
 
 
 def python_loop(sign: Callable[..., bytes], *options: object) -> Loop:

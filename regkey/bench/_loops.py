@@ -4,9 +4,6 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
-from cryptography.hazmat.primitives import serialization
-from cryptography.hazmat.primitives.asymmetric import ec
-
 from .._errors import Error
 from .._native import checked
 from .._private_key import PrivateKey
@@ -15,14 +12,6 @@ from ._cffi import ffi, lib
 MESSAGE = b"A message of the size of a short token, signed again and again.."
 
 Loop = Callable[[int], bytes]
-
-
-def write_test_key(path: Path) -> ec.EllipticCurvePrivateKey:
-    """Make a plain, throw-away P-256 key that every contender can load."""
-    key = ec.generate_private_key(ec.SECP256R1())
-    encoding = serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8
-    path.write_bytes(key.private_bytes(*encoding, serialization.NoEncryption()))
-    return key
 
 
 def openssl_version() -> str:

@@ -7,6 +7,7 @@ from typing import Annotated
 from typer import Option
 
 from .._console import note
+from .._native import c_string, checked, lib, text
 from .._vault import Vault
 
 VaultPath = Annotated[
@@ -43,8 +44,22 @@ def vault_path(given: str | None) -> str:
     return str((data if data.is_absolute() else Path.home() / ".local/share") / "regkey/vault.json")
 
 
-def open_vault(path: str | None, passphrase_file: str | None, backend: str) -> Vault:
-    return Vault.open(vault_path(path), passphrase_file=passphrase_file, backend=backend)
+def is_kernel(backend: str) -> bool:
+    return text(checked(lib.rk_resolve_backend(c_string(backend)))) == "kernel"
+
+
+def open_vault(given: str | None, passphrase_file: str | None, backend: str) -> Vault:
+    """The vault for a new key. The kernel must hold the user's own, if they have one."""
+    if is_kernel(backend) and given is None and not os.path.lexists(vault_path(None)):
+        return Vault.open(backend="kernel")
+    return Vault.open(vault_path(given), passphrase_file=passphrase_file, backend=backend)
+
+
+def open_vault_to_sign(given: str | None, passphrase_file: str | None, backend: str) -> Vault:
+    """A key file names its vault, so on the kernel, signing needs no vault file."""
+    if is_kernel(backend):
+        return Vault.open(backend="kernel")
+    return open_vault(given, passphrase_file, backend)
 
 
 def admit_simulation(vault: Vault, backend: str) -> None:

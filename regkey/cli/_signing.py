@@ -15,7 +15,7 @@ from ._options import (
     PassphraseFile,
     VaultPath,
     admit_simulation,
-    open_vault,
+    open_vault_to_sign,
 )
 
 commands = Typer()
@@ -57,7 +57,7 @@ def sign(
     inputs = file, key, vault, passphrase_file
     check_inputs(*inputs)
     check_output(output, lib.RK_OUTPUT_PUBLIC, inputs=inputs)
-    with reading(file) as message, open_vault(vault, passphrase_file, backend) as opened:
+    with reading(file) as message, open_vault_to_sign(vault, passphrase_file, backend) as opened:
         signer = opened.load(key)
         scheme(signer.algorithm, hash, prehashed, format)  # a typo fails before a long read
         e = digest(message, signer.algorithm, hash, prehashed)

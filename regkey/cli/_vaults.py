@@ -1,13 +1,13 @@
-"""regkey init, passwd and status."""
+"""regkey init and passwd."""
 
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option, Typer
 
-from .._console import note, printable
+from .._console import note
 from .._errors import Error
-from .._native import Handle, Passphrase, c_path, c_string, checked, ffi, lib, text
+from .._native import Handle, Passphrase, c_path, checked, ffi, lib, text
 from .._vault import Vault
 from ._files import check_inputs
 from ._options import Backend, PassphraseFile, VaultPath, vault_path
@@ -55,22 +55,3 @@ def passwd(
     current, new = Passphrase(passphrase_file), Passphrase(new_passphrase_file)
     checked(lib.rk_vault_change_passphrase(c_path(path), current.handle, new.handle))
     note(f"Changed the passphrase of {path}. Older copies of it still open with the old one.")
-
-
-@commands.command()
-def status(
-    vault: VaultPath = None, passphrase_file: PassphraseFile = None, backend: Backend = "auto"
-) -> None:
-    """Show the processor, the backend and the vault. It needs no passphrase."""
-    path = vault_path(vault)
-    checked(lib.rk_check_cpu())
-    chosen = text(checked(lib.rk_resolve_backend(c_string(backend))))
-    if path == "-" or Path(path).exists():
-        info = inspect(path)
-        about_vault = f"{path} (id {text(info.id)}, scrypt cost {info.kdf_cost})"
-    else:
-        about_vault = f"none at {path}; `regkey init` makes one"
-
-    print("processor: has AVX2, BMI2, ADX, AES-NI and PCLMUL")
-    print(f"backend:   {chosen}; it resists neither root nor a cold boot")
-    print(f"vault:     {printable(about_vault)}")

@@ -1,0 +1,102 @@
+"""Sends /dev/regkey bad requests, and prints the errno of each as JSON. Mirrors csrc/kmod/abi.h.
+
+python3 bad_requests.py named | random COUNT
+"""
+
+import base64
+import ctypes
+import errno
+import json
+import mmap
+import os
+import random
+import struct
+import sys
+from collections import Counter
+from pathlib import Path
+
+REQUEST_SIZE, STATUS_SIZE, UNLOCK_SIZE = 380, 40, 48
+WRITE, READ = 1, 2
+SIGN_SEALED, NEW_K1, SIGN_SPLIT = 4, 5, 6
+
+libc = ctypes.CDLL(None, use_errno=True)
+libc.ioctl.argtypes = ctypes.c_int, ctypes.c_ulong, ctypes.c_void_p
+device = os.open("/dev/regkey", os.O_RDWR)
+
+
+def command(direction: int, number: int, size: int) -> int:
+    return direction << 30 | size << 16 | ord("r") << 8 | number
+
+
+LOCK = command(0, 0xC3, 0)
+STATUS, UNLOCK = command(READ, 0xC1, STATUS_SIZE), command(WRITE, 0xC2, UNLOCK_SIZE)
+REQUEST = command(READ | WRITE, 0xC4, REQUEST_SIZE)
+
+# Two pages: one for arguments, and behind it one that may not be touched.
+memory = mmap.mmap(-1, 2 * mmap.PAGESIZE)
+ARGUMENT = ctypes.addressof(ctypes.c_char.from_buffer(memory))
+EDGE = ARGUMENT + mmap.PAGESIZE
+libc.mprotect(ctypes.c_void_p(EDGE), mmap.PAGESIZE, 0)
+BAD_POINTERS = {"null": 0, "kernel": 0xFFFFFFFF81000000, "wild": 1 << 62, "cut short": EDGE - 8}
+
+
+def send(number: int, body: bytes = b"", pointer: int = ARGUMENT) -> str:
+    memory[: len(body)] = body
+    return "OK" if libc.ioctl(device, number, pointer) >= 0 else errno.errorcode[ctypes.get_errno()]
+
+
+def good_request(operation: int, mode: str, k1: bytes = bytes(116)) -> bytes:
+    der = base64.b64decode("".join(Path(f"{mode}.pem").read_text().splitlines()[1:-1]))
+    check, key = der[8:24], der[26:30] + der[32:96] + der[98:146]
+    return struct.pack("<I", operation) + check + key + k1 + bytes(range(1, 129))
+
+
+def named() -> dict[str, str]:
+    good = good_request(SIGN_SEALED, "sealed")
+    answers = {
+        "good": send(REQUEST, good),
+        "unknown ioctl": send(command(0, 0xCF, 0)),
+        "too small": send(command(READ | WRITE, 0xC4, REQUEST_SIZE - 1), good),
+        "too large": send(command(READ | WRITE, 0xC4, REQUEST_SIZE + 1), good),
+        "unknown operation": send(REQUEST, b"\x63" + good[1:]),
+        "other vault": send(REQUEST, good[:4] + bytes(16) + good[20:]),
+        "sealed key as split": send(REQUEST, good_request(SIGN_SPLIT, "sealed")),
+        "unlock with a wrong key": send(UNLOCK, bytes(range(32)) + good[4:20]),
+    }
+    for name, number in ("request", REQUEST), ("status", STATUS), ("unlock", UNLOCK):
+        answers |= {f"{name}, {why}": send(number, b"", at) for why, at in BAD_POINTERS.items()}
+    return answers | {"lock": send(LOCK), "good, after lock": send(REQUEST, good)}
+
+
+def at_random(count: int) -> Counter[str]:
+    """Noise stops at the first check, so most are good requests with a few bytes changed."""
+    chance = random.Random(2023)
+    send(REQUEST, good_request(NEW_K1, "split"))
+    k1 = memory[136:252]
+    seeds = [good_request(op, mode, k1) for op in range(1, 7) for mode in ("sealed", "split")]
+
+    def changed() -> bytes:
+        body = bytearray(chance.choice(seeds))
+        for _ in range(chance.randrange(1, 24)):
+            body[chance.randrange(REQUEST_SIZE)] = chance.getrandbits(8)
+        if chance.random() < 0.1:
+            body[252:284] = chance.choice((bytes(32), b"\xff" * 32))  # the scalar
+        return bytes(body)
+
+    def one() -> str:
+        kind = chance.random()
+        if kind < 0.6:
+            return send(REQUEST, changed())
+        if kind < 0.8:
+            return send(chance.choice((REQUEST, UNLOCK)), chance.randbytes(REQUEST_SIZE))
+        if kind < 0.9:
+            return send(chance.choice((REQUEST, STATUS, UNLOCK)), b"", chance.getrandbits(64))
+        number = command(
+            chance.randrange(4), chance.randrange(0xC0, 0xC8), chance.randrange(1, 512)
+        )
+        return send(number, changed())
+
+    return Counter(one() for _ in range(count))
+
+
+print(json.dumps(named() if sys.argv[1] == "named" else at_random(int(sys.argv[2]))))

@@ -1,0 +1,197 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0
+/*
+ * The master key, in DR0-DR3 of every processor.
+ *
+ * A processor can lose it, and cannot get it back from another without a copy in memory. So the
+ * core proves the key in every run, and a request moves to a processor that still has it.
+ */
+#include "module.h"
+
+#include <linux/cpu.h>
+#include <linux/random.h>
+#include <linux/rwsem.h>
+#include <linux/smp.h>
+
+#include <asm/debugreg.h>
+
+/* Requests hold it for reading. Take it before the hotplug lock. */
+static DECLARE_RWSEM(master_lock);
+static bool unlocked, asleep;
+
+/* The processors that had the key when they were last asked. Bits are cleared under no lock. */
+static struct cpumask holders;
+
+struct run {
+	rk_core_routine *routine;
+	struct rk_core_io *io;
+	const void *master;
+};
+
+/* Preemption must be off, or the task bound to its processor. */
+static int run_here(void *argument)
+{
+	const struct run *run = argument;
+	enum rk_verdict verdict = rk_section_run(run->routine, run->io, run->master);
+
+	if (verdict == RK_VERDICT_WRONG_MASTER)
+		cpumask_clear_cpu(smp_processor_id(), &holders);
+	return verdict;
+}
+
+/* With the hotplug lock held. A worker does it: an IPI may not be allowed the vector registers. */
+static int run_on(unsigned int cpu, struct run *run)
+{
+	return smp_call_on_cpu(cpu, run_here, run, false);
+}
+
+static enum rk_verdict run_on_a_holder(const struct rk_platform *unused, rk_core_routine *routine,
+				       struct rk_core_io *io)
+{
+	struct run run = { routine, io };
+	int verdict = RK_VERDICT_WRONG_MASTER;
+	unsigned int cpu;
+
+	if (cpumask_test_cpu(get_cpu(), &holders))
+		verdict = run_here(&run);
+	put_cpu();
+	if (verdict != RK_VERDICT_WRONG_MASTER)
+		return verdict;
+
+	cpus_read_lock();
+	for_each_cpu_and(cpu, &holders, cpu_online_mask) {
+		verdict = run_on(cpu, &run);
+		if (verdict != RK_VERDICT_WRONG_MASTER)
+			break;
+	}
+	cpus_read_unlock();
+	return verdict;
+}
+
+static bool random_seed(uint8_t seed[RK_SEED_SIZE], enum rk_seed quality)
+{
+	return get_random_bytes_wait(seed, RK_SEED_SIZE) == 0;
+}
+
+static struct rk_platform platform = { .random = random_seed, .run = run_on_a_holder };
+
+static enum rk_master_state state(void)
+{
+	if (!unlocked)
+		return RK_LOCKED;
+	return cpumask_intersects(&holders, cpu_online_mask) ? RK_UNLOCKED : RK_LOST;
+}
+
+enum rk_status rk_master_serve(struct rk_request *request)
+{
+	enum rk_status status = RK_NO_MASTER;
+
+	down_read(&master_lock);
+	if (state() == RK_UNLOCKED)
+		status = rk_driver_serve(&platform, request);
+	up_read(&master_lock);
+	return status;
+}
+
+void rk_master_describe(struct rk_device_status *status)
+{
+	unsigned int cpu;
+
+	down_read(&master_lock);
+	status->state = state();
+	RK_COPY(status->check, platform.check);
+	for_each_online_cpu(cpu) {
+		status->cpus_online++;
+		status->cpus_with_key += cpumask_test_cpu(cpu, &holders);
+	}
+	up_read(&master_lock);
+}
+
+static int prove(const struct rk_unlock *unlock)
+{
+	struct rk_core_io io = {};
+
+	if (rk_section_run(rk_core_check_value, &io, unlock->master) != RK_VERDICT_OK)
+		return -EAGAIN;
+	return RK_EQUAL(io.check, unlock->check) ? 0 : -EKEYREJECTED;
+}
+
+static int load_everywhere(const struct rk_unlock *unlock)
+{
+	struct run load = { .routine = rk_load_debug_registers, .master = unlock->master };
+	unsigned int cpu;
+	int error = 0;
+
+	unlocked = true;
+	RK_COPY(platform.check, unlock->check);
+	cpus_read_lock();
+	cpumask_clear(&holders);
+	for_each_online_cpu(cpu) {
+		if (run_on(cpu, &load) == RK_VERDICT_OK)
+			cpumask_set_cpu(cpu, &holders);
+		else
+			error = -EAGAIN;
+	}
+	cpus_read_unlock();
+	return error;
+}
+
+/* Unlocking the loaded vault again is how a processor that lost the key gets it back. */
+int rk_master_unlock(const struct rk_unlock *unlock)
+{
+	int error = prove(unlock);
+
+	if (error)
+		return error;
+	down_write(&master_lock);
+	if (asleep)
+		error = -EAGAIN;
+	else if (state() == RK_UNLOCKED && !RK_EQUAL(platform.check, unlock->check))
+		error = -EBUSY;
+	else
+		error = load_everywhere(unlock);
+	up_write(&master_lock);
+	return error;
+}
+
+static void clear_here(void *unused)
+{
+	int number;
+
+	for (number = 0; number < HBP_NUM; number++)
+		set_debugreg(0UL, number);
+	cpumask_clear_cpu(smp_processor_id(), &holders);
+}
+
+int rk_master_leave_cpu(unsigned int cpu)
+{
+	if (READ_ONCE(unlocked))
+		clear_here(NULL);
+	return 0;
+}
+
+static void clear_everywhere(void)
+{
+	lockdep_assert_held_write(&master_lock);
+	cpus_read_lock();
+	if (unlocked)
+		on_each_cpu(clear_here, NULL, true);
+	cpus_read_unlock();
+}
+
+void rk_master_lock(void)
+{
+	down_write(&master_lock);
+	clear_everywhere();
+	WRITE_ONCE(unlocked, false);
+	memset(platform.check, 0, sizeof(platform.check));
+	up_write(&master_lock);
+}
+
+void rk_master_set_asleep(bool now_asleep)
+{
+	down_write(&master_lock);
+	asleep = now_asleep;
+	if (asleep)
+		clear_everywhere();
+	up_write(&master_lock);
+}

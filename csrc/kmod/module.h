@@ -1,0 +1,75 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0 */
+/* What the module's files offer one another. */
+#ifndef RK_MODULE_H
+#define RK_MODULE_H
+
+#define pr_fmt(format) KBUILD_MODNAME ": " format
+
+#include <linux/types.h>
+
+#include "abi.h"
+#include "driver.h"
+
+struct pt_regs;
+
+/* main.c */
+
+/* A bit for each guard that is active. */
+extern unsigned long rk_active_guards;
+
+/* device.c */
+
+int rk_device_register(void);
+void rk_device_deregister(void);
+
+/* master.c. Every function may sleep. */
+
+int rk_master_unlock(const struct rk_unlock *unlock);
+void rk_master_lock(void);
+enum rk_status rk_master_serve(struct rk_request *request);
+void rk_master_describe(struct rk_device_status *status);
+
+/* Clears the key from the processor that runs it, which is `cpu`. For a hotplug callback. */
+int rk_master_leave_cpu(unsigned int cpu);
+
+/* Clears the key everywhere and refuses to unlock, or accepts an unlock again. */
+void rk_master_set_asleep(bool asleep);
+
+/* section.c and secret.S */
+
+/* Copies the 32 bytes at `master` into this processor's DR0-DR3. */
+rk_core_routine rk_load_debug_registers;
+
+/*
+ * Runs `routine` on this processor, with preemption and interrupts off. Starts it again if an NMI
+ * cuts it short, and gives RK_VERDICT_RETRY if that keeps happening.
+ */
+enum rk_verdict rk_section_run(rk_core_routine *routine, struct rk_core_io *io, const void *master);
+
+/* Whether `regs` were saved while the registers held secrets. */
+bool rk_section_holds_secrets(const struct pt_regs *regs);
+
+/* Wipes such `regs`, and makes them resume where rk_section_run() discards the run. */
+void rk_section_abort(struct pt_regs *regs);
+
+unsigned int rk_section_aborts(void);
+
+/* guard_*.c. Each installs its guard or returns an errno, and removes an installed one. */
+
+int rk_breakpoints_install(void);
+void rk_breakpoints_remove(void);
+int rk_hotplug_install(void);
+void rk_hotplug_remove(void);
+int rk_suspend_install(void);
+void rk_suspend_remove(void);
+int rk_log_install(void);
+void rk_log_remove(void);
+int rk_nmi_install(void);
+void rk_nmi_remove(void);
+int rk_kdump_install(void);
+void rk_kdump_remove(void);
+
+/* rk_section_abort() for an NMI's `regs`. Does nothing and fails if their stack is not as known. */
+bool rk_nmi_abort(struct pt_regs *regs);
+
+#endif

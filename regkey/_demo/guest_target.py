@@ -1,0 +1,76 @@
+"""Runs a signer in a guest of the lab, and dumps the guest while it signs."""
+
+import secrets
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from .._errors import Error
+from ..lab import Guest
+from . import signer
+
+PATIENCE = 180  # seconds
+SIGNER = f"python3 -P -m {signer.__name__}"
+
+Registers = list[dict[str, int]]
+
+
+class GuestTarget:
+    """`program` is given a log to write and then `arguments`, as signer.py is."""
+
+    def __init__(
+        self, guest: Guest, arguments: str, *, program: str = SIGNER, cpu: int | None = None
+    ) -> None:
+        self._guest = guest
+        self._log = f"/tmp/{secrets.token_hex(4)}.log"
+        pinned = "" if cpu is None else f"taskset -c {cpu} "
+        command = f"exec {pinned}{program} {self._log} {arguments}"
+        self.pid = guest.start(command, user="signer")
+
+    def count(self) -> int:
+        size = self._guest.run(f"stat -c %s {self._log}", check=False).stdout
+        return int(size or 0) // signer.RECORD_SIZE
+
+    def signatures(self) -> list[bytes]:
+        return signer.read_log(self._guest.read(self._log))
+
+    def sign_on(self, more: int = 2) -> None:
+        """Wait for more signatures. Two cover the one in flight, and a second thread's."""
+        wanted, deadline = self.count() + more, time.monotonic() + PATIENCE
+        while self.count() < wanted:
+            alive = self._guest.run(f"kill -0 {self.pid}", check=False).returncode == 0
+            if not alive or time.monotonic() > deadline:
+                last_words = self._guest.run("tail -1 /tmp/output").stdout.strip()
+                raise Error(f"the guest's signer stopped signing: {last_words}")
+            time.sleep(0.05)
+
+    def lime(self, path: Path) -> int:
+        """Dump the guest with LiME. Returns how many signatures were made meanwhile."""
+        before = self.count()
+        self._guest.lime(path)
+        during = self.count() - before
+        self.sign_on()
+        return during
+
+    def stop(self) -> None:
+        self._guest.run(f"kill -9 {self.pid}; while kill -0 {self.pid}; do sleep 0.02; done")
+
+
+def core_of(guest: Guest) -> range:
+    """The addresses of the module's code that has secrets in registers."""
+    lines = guest.run("grep -E ' rk_secret_(start|end)' /proc/kallsyms | sort").stdout.splitlines()
+    return range(*(int(line.split()[0], 16) for line in lines))
+
+
+@contextmanager
+def paused_when(guest: Guest, holds: Callable[[Registers], bool]) -> Iterator[Registers]:
+    """Stop the guest again and again, and keep it still once its registers are as wanted."""
+    deadline = time.monotonic() + PATIENCE
+    while time.monotonic() < deadline:
+        with guest.paused():
+            if holds(registers := guest.registers()):
+                yield registers
+                return
+        time.sleep(0.003)
+    raise Error("the guest was never caught in the middle of a signature.")

@@ -1,0 +1,59 @@
+"""regkey unlock, lock and kmod export."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Typer
+
+from .. import _kmod
+from .._console import note
+from .._errors import Error
+from .._native import Passphrase, c_path, checked, lib, text
+from ._files import check_inputs
+from ._options import Backend, PassphraseFile, VaultPath, is_kernel, vault_path
+from ._status import kernel_info
+
+commands = Typer()
+kmod = Typer(help="Install the kernel module.", no_args_is_help=False)
+commands.add_typer(kmod, name="kmod")
+
+
+def refuse_simulation(backend: str) -> None:
+    if not is_kernel(backend) and backend != "auto":
+        raise Error("only the kernel backend is unlocked and locked. Choose --backend kernel.")
+
+
+@commands.command()
+def unlock(
+    vault: VaultPath = None, passphrase_file: PassphraseFile = None, backend: Backend = "auto"
+) -> None:
+    """Put the master key into the debug registers of every CPU. For root."""
+    refuse_simulation(backend)
+    check_inputs(vault, passphrase_file)
+    source = Passphrase(passphrase_file)
+    checked(lib.rk_kernel_unlock(c_path(vault_path(vault)), source.handle))
+    info = kernel_info()
+    note(f"Unlocked vault {text(info.id)} on {info.cpus_with_key} of {info.cpus_online} CPUs.")
+
+
+@commands.command()
+def lock(
+    vault: VaultPath = None, passphrase_file: PassphraseFile = None, backend: Backend = "auto"
+) -> None:
+    """Clear the debug registers, which stops all signing. For root."""
+    refuse_simulation(backend)
+    checked(lib.rk_kernel_lock())
+    note("Locked. No CPU holds a master key.")
+
+
+@kmod.command()
+def export(
+    directory: Annotated[str, Argument(metavar="DIR", help="A new or empty directory.")],
+) -> None:
+    """Write the module's sources, with a dkms.conf and a udev rule.
+
+    Then, as root: `dkms install DIR`, `groupadd -r regkey`, copy DIR/60-regkey.rules to
+    /etc/udev/rules.d, and `modprobe regkey`.
+    """
+    _kmod.export(Path(directory))
+    note(f"Wrote the module's sources to {directory}. Install them with `dkms install`.")

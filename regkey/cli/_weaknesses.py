@@ -1,0 +1,39 @@
+"""What on this machine could give away the debug registers, or the core's own."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+WITHOUT_GUARD = {
+    "breakpoints": "any user's watchpoint can overwrite the master key",
+    "hotplug": "a CPU that goes offline keeps the master key, even after `regkey lock`",
+    "suspend": "the master key is in the registers when firmware puts the machine to sleep",
+    "log": "a WARN or an oops prints the master key into the kernel's log",
+    "nmi": "an NMI leaves the core's registers in RAM",
+    "kdump": "kdump copies the core's registers into the crash dump",
+}
+
+
+def setting(path: str) -> str | None:
+    """A file of /proc or /sys, or None if this kernel lacks it or this user may not read it."""
+    try:
+        return Path(path).read_text().strip()
+    except OSError:
+        return None
+
+
+def weaknesses(missing_guards: Iterable[str]) -> Iterator[str]:
+    for guard in missing_guards:
+        armed = guard == "kdump" and setting("/sys/kernel/kexec_crash_loaded") == "1"
+        yield f"no {guard} guard: {WITHOUT_GUARD[guard]}{', and it is armed' if armed else ''}"
+    if setting("/sys/kernel/debug/kprobes/enabled") == "0":
+        yield "kprobes are switched off, and with them the log and kdump guards"
+    if "hypervisor" in (setting("/proc/cpuinfo") or "").split():
+        yield "this is a virtual machine: its hypervisor keeps these registers in the host's RAM"
+    if Path("/sys/module/kvm").exists():
+        yield "KVM is loaded: a guest that uses debug registers overwrites the master key"
+    if int(setting("/proc/sys/kernel/perf_event_paranoid") or 2) < 2:
+        yield "kernel.perf_event_paranoid is below 2: any user can sample the kernel's registers"
+    if "[none]" in (setting("/sys/kernel/security/lockdown") or "[none]"):
+        yield "the kernel is not locked down: root can load code that reads the debug registers"
+    if len((setting("/proc/swaps") or "").splitlines()) > 1:
+        yield "swap is on: unless it is encrypted, split mode's k2 can reach the disk"

@@ -1,0 +1,9 @@
+"""Throw-away QEMU guests in which to load the kernel module and dump RAM. See docs/lab.md.
+
+The names in `__all__` are public.
+"""
+
+from ._guest import Guest
+from ._kernel import KERNELS
+
+__all__ = ["KERNELS", "Guest"]

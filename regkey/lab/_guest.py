@@ -1,0 +1,190 @@
+from __future__ import annotations
+
+import os
+import re
+import shlex
+import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from subprocess import CompletedProcess
+from tempfile import TemporaryDirectory
+from typing import Self
+
+from .. import _kmod
+from .._errors import Error
+from . import _disks, _kernel
+from ._host import program
+from ._qemu import Machine, Qemu
+from ._shell import Shell, Sink
+
+FilePath = str | os.PathLike[str]
+
+# An oops becomes a panic, and a panic stands still to be dumped.
+COMMAND_LINE = "console=ttyS0 quiet oops=panic panic=0 no_timer_check cryptomgr.notests"
+MEMORY = range(192, 3073)  # MiB. Above that, RAM is no longer one range of addresses.
+TIMEOUT = 300
+
+# LiME writes nothing to a serial port, so it goes through a FIFO.
+LIME = """\
+rm -f /tmp/.lime && mkfifo /tmp/.lime || exit
+dd if=/tmp/.lime bs=64k 2>/dev/null &
+insmod /lab/lime.ko path=/tmp/.lime format=lime timeout=0 || { kill $!; exit 1; }
+wait $! && rmmod lime"""
+
+
+class Guest:
+    """A running Debian kernel with no network, holding the `regkey` package and its module.
+
+    `files` appear in its working directory, as bytes or copied from a path. They arrive on a disk,
+    so they are in the guest's RAM only once something reads them there. `module` is a tree from
+    `regkey kmod export` to build in place of the shipped one. `memory` is in MiB.
+    """
+
+    __module__ = "regkey.lab"
+
+    def __init__(
+        self,
+        kernel: str = "6.1",
+        *,
+        files: _disks.Files | None = None,
+        module: FilePath | None = None,
+        memory: int = 256,
+        cpus: int = 2,
+        boot_arguments: str = "",
+        kvm: bool = False,
+    ) -> None:
+        if memory not in MEMORY or not 1 <= cpus <= 64:
+            raise Error(f"a guest has {MEMORY[0]} to {MEMORY[-1]} MiB, and 1 to 64 CPUs.")
+        if kvm and not os.access("/dev/kvm", os.R_OK | os.W_OK):
+            raise Error("this user cannot open /dev/kvm. Join the group kvm, or leave kvm off.")
+        program("qemu-system-x86_64")  # before the downloads
+        self._kernel = linux = _kernel.kernel(kernel)
+        self._memory = memory
+        modules = linux.build("regkey", Path(module or _kmod.SOURCES)), linux.lime()
+        system_disk = _disks.system_disk()
+
+        with TemporaryDirectory(prefix="regkey-guest-") as scratch:
+            initramfs, disk = Path(scratch, "initramfs"), Path(scratch, "disk")
+            initramfs.write_bytes(_disks.initramfs(linux))
+            _disks.guest_disk(disk, [built.path for built in modules], files or {})
+            line = f"{COMMAND_LINE} {boot_arguments}"
+            self._qemu = Qemu(
+                Machine(linux.image, initramfs, system_disk, disk, line, cpus, memory, kvm)
+            )
+        self._close = weakref.finalize(self, self._qemu.close)
+        self._shell = Shell(self._qemu.port, partial(check_alive, self._qemu))
+        try:
+            self.run("true")
+        except BaseException:
+            self.close()
+            raise
+
+    def run(
+        self, command: str, *, user: str = "root", check: bool = True, timeout: float = TIMEOUT
+    ) -> CompletedProcess[str]:
+        """Run a shell command. `user` is "root", "signer" (of the group regkey) or "outsider"."""
+        output = bytearray()
+        status, errors = self._run(as_user(user, command), output.extend, check, timeout)
+        return CompletedProcess(command, status, output.decode(errors="replace"), errors)
+
+    def start(self, command: str, *, user: str = "root") -> int:
+        """Leave a command running, and return its process id in the guest.
+
+        What it prints goes to the guest's /tmp/output. `kill -- -PID` ends it and its children.
+        """
+        detached = f"setsid sh -c {shlex.quote(as_user(user, command))} >>/tmp/output 2>&1 &"
+        return int(self.run(f"{detached} echo $!").stdout)
+
+    def read(self, path: str) -> bytes:
+        """A file of the guest."""
+        content = bytearray()
+        self._run(f"cat -- {shlex.quote(path)}", content.extend, True, TIMEOUT)
+        return bytes(content)
+
+    def load_module(self, parameters: str = "") -> None:
+        """Load regkey.ko, and give its device to the group regkey as the udev rule does."""
+        load = f"insmod /lab/regkey.ko {shlex.join(parameters.split())}"
+        if self.run(load, check=False).returncode:
+            reason = self.run("dmesg | tail -1").stdout.partition("] ")[2].strip()
+            raise Error(f"the module did not load: {reason}")
+        self.run("chgrp regkey /dev/regkey && chmod 660 /dev/regkey")
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """Hold every CPU still. Commands wait meanwhile; `dump`, `registers` and `monitor` work."""
+        was_running = self._qemu.execute("query-status")["running"]
+        self._qemu.execute("stop")
+        try:
+            yield
+        finally:
+            if was_running:
+                self._qemu.execute("cont")
+
+    def dump(self, path: FilePath) -> Path:
+        """Save all of RAM at one instant, as a cold boot would find it. The file is raw."""
+        destination = Path(path).absolute()
+        destination.open("wb").close()  # Python's errors are clearer than QEMU's
+        with self.paused():
+            self._qemu.execute(
+                "pmemsave", val=0, size=self._memory << 20, filename=str(destination)
+            )
+        return destination
+
+    def lime(self, path: FilePath) -> Path:
+        """Have LiME save RAM while the guest runs on, which takes seconds. The file is LiME's."""
+        destination = Path(path).absolute()
+        with destination.open("wb") as file:
+            self._run(LIME, file.write, True, TIMEOUT + self._memory)
+        return destination
+
+    def registers(self) -> list[dict[str, int]]:
+        """Each CPU's general, control and debug registers, under names such as "rip" and "dr0"."""
+        register = re.compile(r"\b(R[A-Z0-9]{1,2}|[CD]R\d) ?=([0-9a-f]+)")
+        return [
+            {name.lower(): int(value, 16) for name, value in register.findall(cpu)}
+            for cpu in self.monitor("info registers -a").split("CPU#")[1:]
+        ]
+
+    def monitor(self, command: str) -> str:
+        """Give QEMU's monitor a command, such as "nmi" or "system_wakeup"."""
+        return str(self._qemu.execute("human-monitor-command", **{"command-line": command}))
+
+    def console(self) -> str:
+        """What the kernel has printed on its console. It can be read after a panic."""
+        return self._qemu.console()
+
+    def close(self) -> None:
+        """End the guest. Everything in it is lost."""
+        self._close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"<regkey.lab.Guest, Linux {self._kernel.release}>"
+
+    def _run(self, script: str, output: Sink, check: bool, timeout: float) -> tuple[int, str]:
+        check_alive(self._qemu)
+        status, raw_errors = self._shell.run(script, output, timeout)
+        errors = raw_errors.decode(errors="replace")
+        if check and status:
+            cause = " ".join(errors.splitlines()[-3:])
+            raise Error(f"in the guest, {script!r} ended with status {status}: {cause}")
+        return status, errors
+
+
+def as_user(user: str, command: str) -> str:
+    if user == "root":
+        return command
+    return f"exec su {shlex.quote(user)} -c {shlex.quote(command)}"
+
+
+def check_alive(qemu: Qemu) -> None:
+    qemu.check_running()
+    if panic := re.search(r"Kernel panic - .*", qemu.console()):
+        raise Error(f"the guest has stopped: {panic[0]}")

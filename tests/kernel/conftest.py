@@ -1,0 +1,16 @@
+import re
+
+import pytest
+
+TROUBLE = re.compile(r"WARNING:|BUG:|Oops|Call Trace|general protection|refcount_t|soft lockup")
+
+
+@pytest.fixture
+def boot(boot):
+    """Every test here must also leave the kernel's log clean."""
+    rigs = []
+    yield lambda **options: rigs.append(boot(**options)) or rigs[-1]
+    for rig in rigs:
+        log = rig.run("dmesg").stdout
+        assert "regkey" in log
+        assert not TROUBLE.search(log[log.index("Run /init") :]), log

@@ -1,0 +1,58 @@
+"""The exported tree builds against Debian's headers. Nothing is loaded on this machine."""
+
+import re
+import subprocess
+from importlib import metadata
+from pathlib import Path
+
+import pytest
+
+from regkey.lab import _kernel
+
+
+def warnings(log):
+    return re.findall(r"(?im)^.*\bwarning:.*$", log)
+
+
+def test_the_exported_tree_builds_without_a_warning(cli, kernel):
+    cli("kmod", "export", "tree")
+    make = ["make", "-C", "tree", f"KDIR={_kernel.kernel(kernel).headers}", "W=1"]
+    log = subprocess.check_output(make, stderr=subprocess.STDOUT, text=True)
+    assert Path("tree/regkey.ko").exists()
+    assert warnings(log) == []
+
+    # The control: the compiler and objtool would both have spoken up.
+    with Path("tree/main.c").open("a") as c, Path("tree/secret.S").open("a") as assembly:
+        c.write("static int unused;\n")
+        assembly.write("SYM_FUNC_START(bare)\nret\nSYM_FUNC_END(bare)\n")
+    log = subprocess.run(make, capture_output=True, text=True).stderr
+    assert {"objtool" in warning for warning in warnings(log)} == {True, False}
+
+
+def test_export_is_ready_for_dkms_and_udev(cli):
+    cli("kmod", "export", "a b/tree")
+    assert (
+        f'PACKAGE_VERSION="{metadata.version("regkey")}"' in Path("a b/tree/dkms.conf").read_text()
+    )
+    assert 'GROUP="regkey", MODE="0660"' in Path("a b/tree/60-regkey.rules").read_text()
+    assert [path.name for path in Path("a b").iterdir()] == ["tree"]
+
+
+def test_export_fills_an_empty_directory_and_no_other(cli):
+    Path("tree").mkdir()
+    cli("kmod", "export", ".", cwd="tree")
+    Path("tree/main.c").write_text("my changes")
+    assert "not an empty directory" in cli.fails("kmod", "export", "tree")
+    assert "not an empty directory" in cli.fails("kmod", "export", "message")
+    assert Path("tree/main.c").read_text() == "my changes"
+
+
+@pytest.mark.skipif(Path("/dev/regkey").exists(), reason="this would use the real device")
+@pytest.mark.parametrize("command", ["unlock", "lock", "status", "keygen -o key.pem"])
+def test_without_the_module(cli, command):
+    assert "module is not loaded" in cli.fails(*command.split(), "--backend", "kernel")
+
+
+@pytest.mark.parametrize("command", ["unlock", "lock"])
+def test_the_simulated_backend_has_no_lock(cli, command):
+    assert "--backend kernel" in cli.fails(command, "--backend", "simulated")

@@ -1,0 +1,129 @@
+"""Signing stays right, or fails cleanly, whatever happens to the debug registers."""
+
+import json
+import time
+from pathlib import Path
+
+import pytest
+
+import regkey
+from attacks.harness import model
+
+EMPTY = bytes(32)
+ONLINE = "/sys/devices/system/cpu/cpu1/online"
+
+
+def watchpoint(rig, cpu):
+    return rig.run(f"python3 watchpoint.py {cpu}", user="outsider").stdout.strip()
+
+
+def goes_on(rig, signer):
+    signer.sign_on(20)
+    rig.keys.verify(signer.signatures())
+
+
+def ends_cleanly(rig, signer):
+    with pytest.raises(regkey.Error, match="Run `regkey unlock`"):
+        signer.sign_on(10**6)
+    rig.keys.verify(signer.signatures())
+
+
+def test_a_watchpoint(rig):
+    master = rig.keys.master.key
+    signer = rig.signer("sealed", cpu=1)
+    assert watchpoint(rig, 1) == "ENOSPC"
+    assert rig.debug_registers() == [master, master]
+    goes_on(rig, signer)
+    signer.stop()
+
+    rig.load("without=breakpoints")
+    signer = rig.signer("sealed", cpu=1)
+    assert watchpoint(rig, 1) == "set"
+    assert [registers == master for registers in rig.debug_registers()] == [True, False]
+    goes_on(rig, signer)  # its requests move to the other CPU
+    assert watchpoint(rig, 0) == "set"
+    ends_cleanly(rig, signer)
+    status = rig.run("regkey status").stdout
+    assert "master key: lost" in status
+    assert "no breakpoints guard" in status
+
+
+def test_the_module_loads_only_with_its_guards_or_when_told(boot):
+    rig = boot()
+    rig.guest.start("python3 watchpoint.py 0 600")
+    rig.run("until grep -q set /tmp/output; do sleep 0.1; done")
+    with pytest.raises(regkey.Error, match="load with without=breakpoints"):
+        rig.guest.load_module()
+    with pytest.raises(regkey.Error, match="there is no guard 'typo'"):
+        rig.guest.load_module("without=typo")
+    rig.guest.load_module("without=breakpoints")
+
+
+def test_a_cpu_going_offline_and_online(rig):
+    master = rig.keys.master.key
+    signer = rig.signer("sealed")
+    rig.run(f"echo 0 >{ONLINE}")
+    assert rig.debug_registers() == [master, EMPTY]
+    rig.run(f"for state in 1 0 1 0 1; do echo $state >{ONLINE}; done")
+    rig.run(f"taskset -p 2 {signer.pid}")
+    assert watchpoint(rig, 1) == "ENOSPC"
+    goes_on(rig, signer)
+    assert "on 1 of 2 CPUs" in rig.run("regkey status").stdout
+    rig.unlock()
+    assert rig.debug_registers() == [master, master]
+    goes_on(rig, signer)
+    signer.stop()
+
+    rig.load("without=hotplug")
+    rig.run(f"echo 0 >{ONLINE} && rmmod regkey")
+    assert rig.debug_registers() == [EMPTY, master]
+
+
+def suspend(rig):
+    """Suspend to RAM and wake up. Returns the debug registers of the sleeping machine."""
+    rig.guest.start("sleep 0.2; echo mem >/sys/power/state; touch /tmp/awake")
+    deadline = time.monotonic() + 120
+    while "suspended" not in rig.guest.monitor("info status"):
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+    registers = rig.debug_registers()
+    rig.guest.monitor("system_wakeup")
+    time.sleep(3)
+    rig.run("until rm /tmp/awake; do sleep 0.1; done")
+    return registers
+
+
+@pytest.mark.parametrize("guarded", [True, False], ids=["guarded", "control"])
+def test_suspend(boot, guarded):
+    rig = boot()
+    rig.load("" if guarded else "without=suspend")
+    signer = rig.signer("sealed")
+    assert (rig.keys.master.key in suspend(rig)) == (not guarded)
+    ends_cleanly(rig, signer)
+    assert "`regkey unlock`" in rig.run("regkey keygen -o new.pem", check=False).stderr
+    rig.unlock()
+    goes_on(rig, rig.signer("sealed"))
+
+
+def test_a_lock_racing_with_signers(rig):
+    results = json.loads(rig.run("python3 race.py 12").stdout)
+    assert list(results["errors"]) == [
+        "the master key is locked, or was lost. Run `regkey unlock`."
+    ]
+    for mode in ("sealed", "split"):
+        rig.keys.verify(list(map(bytes.fromhex, results[mode])))
+    assert results["keys"]
+    for pem in results["keys"]:
+        Path("key.pem").write_bytes(bytes.fromhex(pem))
+        key = model.read_key_file(Path("key.pem"))
+        assert model.times_g(rig.keys.master.unwrap(key)) == key.point
+
+
+def test_fifty_loads_and_unloads(boot):
+    rig = boot()
+    signatures = rig.run("python3 cycle.py 50").stdout.split()
+    assert rig.debug_registers() == [EMPTY, EMPTY]
+    assert watchpoint(rig, 0) == "set"
+    assert rig.run("cat /sys/kernel/debug/kprobes/list").stdout == ""
+    assert len(signatures) == 50
+    rig.keys.verify(list(map(bytes.fromhex, signatures)))
