@@ -1,21 +1,36 @@
 """The ways in which a stock kernel puts registers into RAM, each with its guard on and off."""
 
 import re
+import shlex
 import struct
 import time
+
+import pytest
 
 from regkey._demo.guest_target import paused_when
 from regkey.forensics._forms import Pattern
 from regkey.lab import _kernel
 
+from .harness.core import LIBRARY
 from .harness.rig import IN_GUEST
 
 GENERAL = ("rax", "rbx", "rcx", "rdx", "rsi", "rdi", "rbp", *(f"r{n}" for n in range(8, 16)))
+CONSTANTS = LIBRARY.read_bytes()
+
+UNPROTECTED = """
+import time, regkey, regkey.bench._loops as loops
+passphrase = open("passphrase").readline().strip()
+vault = regkey.Vault.open("vault.json", passphrase=passphrase, backend="simulated")
+key = loops.openssl_loop("plain.pem")
+print("ready")
+time.sleep(600)
+"""
 
 
 def is_random(word):
-    """Unlike a counter, a mask or an address."""
-    return len(set(word.to_bytes(8))) >= 7 and word >> 48 not in (0, 0xFFFF)
+    """Unlike a counter, a mask, an address or one of the core's constants."""
+    octets = word.to_bytes(8, "little")
+    return len(set(octets)) >= 7 and word >> 48 not in (0, 0xFFFF) and octets not in CONSTANTS
 
 
 def test_unlocking_and_importing_leave_nothing(boot):
@@ -31,13 +46,7 @@ def test_unlocking_and_importing_leave_nothing(boot):
         assert rig.found(more=pem) == set()
 
     # The control: the same two files, read by the simulated backend and by OpenSSL.
-    rig.guest.start(
-        "python3 -c 'import regkey, time; from regkey.bench._loops import openssl_loop;"
-        'held = openssl_loop("plain.pem"), regkey.Vault.open("vault.json", backend="simulated",'
-        'passphrase=open("passphrase").readline().strip()); print("ready"); time.sleep(600)\' -u'.replace(
-            "python3 -c", "python3 -uc"
-        )
-    )
+    rig.guest.start(f"python3 -uc {shlex.quote(UNPROTECTED)}")
     rig.run("until grep -q ready /tmp/output; do sleep 0.1; done")
     assert rig.found(more=pem) >= {"d", "plain.pem", "passphrase", "master key"}
 
@@ -82,28 +91,29 @@ def test_a_storm_of_nmis(boot):
         signer.sign_on()
         signer.stop()
         rig.keys.verify(signatures := signer.signatures())
-        return rig.found(signatures, registers)
+        published = b"".join(signatures)  # a register may have held a word of r or s
+        return rig.found(signatures, (r for r in registers if r.data[::-1] not in published))
 
     assert found_after_a_storm("", 520) == set()
     assert int(re.search(r"(\d+) runs of the core", rig.run("regkey status").stdout)[1]) >= 500
     assert "a register" in found_after_a_storm("without=nmi", 20)
 
 
-def saved_registers(rig):
-    """How many random words lie in the dump's saved frames of the core: NMI stacks, crash notes."""
+def frames_in_the_core(rig):
+    """The general registers before each rip in the dump that a CPU saved inside the core.
+
+    Both an NMI's stack and kdump's notes have 15 of them, then one more word, rip and cs.
+    """
     ram = rig.dump_path.read_bytes()
-    frames = re.finditer(b"\xff{8}(.{4}\xff{4})\x10\0{7}", ram, re.DOTALL)  # orig_ax, rip, cs
-    starts = [m.start() for m in frames if int.from_bytes(m[1], "little") in rig.core]
-    return sum(
-        map(is_random, (w for at in starts for w in struct.unpack_from("<15Q", ram, at - 120)))
-    )
+    ends = (match.start() for match in re.finditer(b"\xff{4}\x10\0{7}", ram))
+    frames = (struct.unpack_from("<17Q", ram, end + 4 - 17 * 8) for end in ends if end > 17 * 8)
+    return [frame[:15] for frame in frames if frame[16] in rig.core]
 
 
-def panic_while_signing(rig, parameters):
+def panic_while_signing(rig, parameters=""):
     rig.load(parameters)
-    signer = rig.signer("sealed", cpu=0)
-    signatures = signer.signatures()
-    rig.guest.start("sleep 0.2; taskset -c 1 sh -c 'echo c >/proc/sysrq-trigger'")
+    signatures = rig.signer("sealed", cpu=0).signatures()
+    rig.guest.start("sleep 0.3; taskset -c 1 sh -c 'echo c >/proc/sysrq-trigger'")
     deadline = time.monotonic() + 120
     while "end Kernel panic" not in rig.guest.console():
         assert time.monotonic() < deadline
@@ -111,8 +121,22 @@ def panic_while_signing(rig, parameters):
     return rig.found(signatures)
 
 
-def test_a_panic(boot):
+def test_a_panic(rig):
     """Without kdump, the other CPUs stop on an interrupt, which waits for the core to finish."""
-    rig = boot()
-    assert panic_while_signing(rig, "") == set()
-    assert saved_registers(rig) == 0
+    assert panic_while_signing(rig) == set()
+    assert frames_in_the_core(rig) == []
+
+
+@pytest.mark.parametrize("guarded", [True, False], ids=["guarded", "control"])
+def test_a_panic_that_stops_the_cpus_for_kdump(boot, guarded):
+    for _ in range(12):  # until the panic catches CPU 0 in the core
+        # This takes kdump's path, up to where it would start the second kernel.
+        with boot(boot_arguments="crash_kexec_post_notifiers") as rig:
+            found = panic_while_signing(rig, "" if guarded else "without=kdump")
+            frames = frames_in_the_core(rig)
+        if leaked := sum(is_random(word) for frame in frames for word in frame):
+            break
+        if frames and guarded:
+            break
+    assert frames
+    assert (leaked, found) == (0, set()) if guarded else leaked

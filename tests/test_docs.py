@@ -38,3 +38,10 @@ def test_the_readmes_commands(monkeypatch):
 def test_links(page):
     for target in re.findall(r"\]\(([^)#]+)", page.read_text()):
         assert (page.parent / target).exists(), target
+
+
+@pytest.mark.slow
+def test_the_labs_example(lab):
+    [example] = blocks("docs/lab.md", "python")
+    assert b"master key: unlocked" in subprocess.check_output([sys.executable, "-c", example])
+    Path("ram.raw").unlink()

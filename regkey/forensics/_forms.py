@@ -25,6 +25,8 @@ def byte_forms(secret: str, value: bytes) -> Iterator[Pattern]:
     yield Pattern(secret, "little-endian", value[::-1])
     yield Pattern(secret, "hex", value.hex().encode())
     yield Pattern(secret, "upper-case hex", value.hex().upper().encode())
+    # How a register dump prints what was loaded from these bytes.
+    yield Pattern(secret, "little-endian hex", value[::-1].hex().encode())
 
 
 def scalar_forms(secret: str, value: int, order: int) -> Iterator[Pattern]:

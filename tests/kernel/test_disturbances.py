@@ -88,21 +88,23 @@ def suspend(rig):
         time.sleep(0.05)
     registers = rig.debug_registers()
     rig.guest.monitor("system_wakeup")
-    time.sleep(3)
+    time.sleep(2)  # the serial port drops what it gets before its driver is back
     rig.run("until rm /tmp/awake; do sleep 0.1; done")
     return registers
 
 
-@pytest.mark.parametrize("guarded", [True, False], ids=["guarded", "control"])
-def test_suspend(boot, guarded):
-    rig = boot()
-    rig.load("" if guarded else "without=suspend")
+def test_suspend(rig):
     signer = rig.signer("sealed")
-    assert (rig.keys.master.key in suspend(rig)) == (not guarded)
+    assert suspend(rig) == [EMPTY, EMPTY]
     ends_cleanly(rig, signer)
-    assert "`regkey unlock`" in rig.run("regkey keygen -o new.pem", check=False).stderr
     rig.unlock()
-    goes_on(rig, rig.signer("sealed"))
+    goes_on(rig, signer := rig.signer("sealed"))
+    signer.stop()
+
+    # Unguarded, the module still believes in its key. Only the core can tell that it has gone.
+    rig.load("without=suspend")
+    assert rig.keys.master.key in suspend(rig)
+    assert "`regkey unlock`" in rig.run("regkey keygen -o new.pem", check=False).stderr
 
 
 def test_a_lock_racing_with_signers(rig):

@@ -1,4 +1,4 @@
-"""Locks and unlocks while two threads sign and a third makes keys. Prints what they got, as JSON."""
+"""Locks and unlocks while two threads sign and a third makes keys. Prints the results as JSON."""
 
 import json
 import sys

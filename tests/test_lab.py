@@ -1,0 +1,72 @@
+"""The lab's own promises."""
+
+import asyncio
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+import regkey
+from regkey.lab import Guest
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture(scope="module")
+def guest(lab):
+    async def as_in_a_notebook():
+        return Guest(files={"a folder/it's": bytes(range(256)), "copy": __file__})
+
+    with asyncio.run(as_in_a_notebook()) as running:
+        yield running
+
+
+def test_commands_and_files_arrive_unchanged(guest):
+    assert guest.read("a folder/it's") == bytes(range(256))
+    assert guest.read("copy") == Path(__file__).read_bytes()
+    text = " back\\slash \\n %s $HOME café\n\ttwo "
+    result = guest.run(f" printf %s '{text}'; id -un >&2; exit 7", user="signer", check=False)
+    assert (result.stdout, result.stderr, result.returncode) == (text, "signer\n", 7)
+    assert guest.run("ls /sys/class/net").stdout == "lo\n"
+
+
+def test_a_failure_names_its_cause_and_the_guest_goes_on(guest):
+    with pytest.raises(regkey.Error, match="No such file"):
+        guest.read("missing")
+    with pytest.raises(regkey.Error, match="did not finish"):
+        guest.run("sleep 1; echo late", timeout=0.1)
+    with pytest.raises(regkey.Error, match="32 KiB"):
+        guest.run(" " * 40_000)
+    assert guest.run("echo next").stdout == "next\n"
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"kernel": "2.6"}, "Choose from: 6.1, 6.12"),
+        ({"memory": 1}, "192 to 3072 MiB"),
+        ({"files": {"../escape": b""}}, "working directory"),
+    ],
+)
+def test_bad_arguments(lab, options, cause):
+    with pytest.raises(regkey.Error, match=cause):
+        Guest(**options)
+
+
+def test_a_guest_ends_with_its_python_and_leaves_no_file(guest, monkeypatch, tmp_path):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    script = "import regkey.lab as l; g = l.Guest(); print(g._qemu._process.pid); input()"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-uc", script], **pipes) as python:
+        qemu = Path("/proc", python.stdout.readline().decode().strip(), "cmdline")
+        assert b"qemu" in qemu.read_bytes()
+        os.kill(python.pid, signal.SIGKILL)
+    deadline = time.monotonic() + 30
+    while qemu.exists() and qemu.read_bytes():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+    assert list(tmp_path.iterdir()) == []
