@@ -12,7 +12,7 @@ demo: .venv/built
 
 test: lint
 	scripts/system-packages lab
-	$(BIN)/pytest -n 2
+	$(BIN)/pytest -n 2 --dist worksteal
 
 quick: .venv/tools
 	$(BIN)/pytest -n 2 -q -m 'not slow'

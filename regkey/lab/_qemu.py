@@ -59,6 +59,7 @@ class Qemu:
             cleanup.callback(self._process.kill)
             self._client = self._await(connect(monitor))
             cleanup.callback(self._disconnect)
+            cleanup.callback(self._process.kill)  # first, so that a stuck QEMU delays nothing
             self._cleanup = cleanup.pop_all()
 
     def close(self) -> None:

@@ -81,15 +81,17 @@ def test_a_cpu_going_offline_and_online(rig):
 
 def suspend(rig):
     """Suspend to RAM and wake up. Returns the debug registers of the sleeping machine."""
-    rig.guest.start("sleep 0.2; echo mem >/sys/power/state; touch /tmp/awake")
+    awake = f"awake from sleep {time.monotonic()}"
+    rig.guest.start(f"sleep 0.5; echo mem >/sys/power/state; echo {awake} >/dev/console")
     deadline = time.monotonic() + 120
     while "suspended" not in rig.guest.monitor("info status"):
         assert time.monotonic() < deadline
         time.sleep(0.05)
     registers = rig.debug_registers()
     rig.guest.monitor("system_wakeup")
-    time.sleep(2)  # the serial port drops what it gets before its driver is back
-    rig.run("until rm /tmp/awake; do sleep 0.1; done")
+    while awake not in rig.guest.console():  # until then, the serial port would drop a command
+        assert time.monotonic() < deadline, rig.guest.console()
+        time.sleep(0.05)
     return registers
 
 
