@@ -5,7 +5,7 @@ BIN := .venv/bin
 NATIVE := $(shell find csrc -type f ! -name '*.pyc') setup.py
 C_FILES := $(shell find csrc attacks -name '*.[ch]')
 
-.PHONY: demo test quick lint format audit bench clean
+.PHONY: demo test quick lint format audit attacks bench clean
 
 demo: .venv/built
 	$(BIN)/regkey demo
@@ -31,6 +31,10 @@ format: .venv/tools
 
 audit: .venv/tools
 	$(BIN)/python -m attacks.audit
+
+attacks: .venv/tools
+	scripts/system-packages lab
+	$(BIN)/python -m attacks
 
 bench: .venv/built
 	$(BIN)/python -m regkey.bench

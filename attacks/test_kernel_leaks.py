@@ -3,7 +3,6 @@
 import re
 import shlex
 import struct
-import time
 
 import pytest
 
@@ -113,11 +112,7 @@ def frames_in_the_core(rig):
 def panic_while_signing(rig, parameters=""):
     rig.load(parameters)
     signatures = rig.signer("sealed", cpu=0).signatures()
-    rig.guest.start("sleep 0.3; taskset -c 1 sh -c 'echo c >/proc/sysrq-trigger'")
-    deadline = time.monotonic() + 120
-    while "end Kernel panic" not in rig.guest.console():
-        assert time.monotonic() < deadline
-        time.sleep(0.1)
+    rig.panic()
     return rig.found(signatures)
 
 

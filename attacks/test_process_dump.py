@@ -1,31 +1,16 @@
 """What a dump of a signing process holds, on the simulated backend."""
 
-import re
-
 import pytest
-from cryptography.exceptions import InvalidTag
 
 from regkey._demo.secrets import key_and_nonces, nonces
 from regkey._demo.target import running_in, signing_child
-from regkey.forensics._dump import Chunk
 from regkey.forensics._forms import scalar_forms
 from regkey.forensics._process import MASTER_PAGE_REASON
 from regkey.forensics._search import Search
 
-from .audit.binary import symbols
 from .harness import model
-from .harness.core import LIBRARY
-from .harness.secrets import round_keys, vault_secrets
-
-ROUTINES = symbols(LIBRARY)
-
-
-def inside(routine):
-    def is_there(process):
-        base = min(m.start for m in process.mappings if m.name.endswith(LIBRARY.name))
-        return process.instruction_pointer() - base in ROUTINES[f"rk_core_ecdsa_p256_{routine}"]
-
-    return is_there
+from .harness.secrets import k1s_in, round_keys, vault_secrets
+from .matrix.process_victim import inside
 
 
 def snapshots(kind, plain, vault_files, where, count):
@@ -41,19 +26,6 @@ def found(snapshot, plain, vault_files, *more):
     assert findings.searched > 10 << 20
     assert {gap.reason for gap in findings.gaps} <= {MASTER_PAGE_REASON}
     return {hit.secret for hit in findings.hits}
-
-
-def k1_of(snapshot, master, d):
-    """The experimenter's view: find the wrapped k1 in the dump, and open it with the master key."""
-    tag = master.wrap(model.SPLIT, d).tag
-    blob = re.compile(b"(?=(%s)(.{64})(.{48}))" % re.escape(model.K1), re.DOTALL)
-    for chunk in snapshot.dump:
-        for match in blob.finditer(chunk.data if isinstance(chunk, Chunk) else b""):
-            try:
-                return master.unwrap(model.Blob(*match.groups()), tag)
-            except InvalidTag:
-                continue
-    pytest.fail("the dump holds no wrapped k1")
 
 
 def test_the_searched_round_keys_are_the_real_ones():
@@ -75,7 +47,7 @@ def test_sealed_mode_gives_away_nothing(plain, vault_files, inject, faults):
 
 def test_split_mode_holds_only_the_k2_in_flight(plain, vault_files):
     for snapshot in snapshots("split", plain, vault_files, inside("sign_split"), 3):
-        k1 = k1_of(snapshot, vault_files.master, plain.d)
+        [k1] = k1s_in(snapshot.dump, vault_files.master, plain.d)
         *past, current = ((k - k1) % model.N for k in nonces(plain.d, snapshot.signatures))
         named = [("k1", k1), ("k2 in flight", current), *(("past k2", k2) for k2 in past)]
         more = (form for name, value in named for form in scalar_forms(name, value, model.N))

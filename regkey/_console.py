@@ -13,6 +13,7 @@ class Status(IntEnum):
     DONE = 0
     NEGATIVE = 1  # a bad signature, or a key found
     ERROR = 2
+    INCONCLUSIVE = 3
 
 
 def printable(text: object) -> str:

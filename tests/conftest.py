@@ -14,12 +14,12 @@ class Command:
         options.setdefault("stdout", subprocess.PIPE)
         command = [sys.executable, "-m", "regkey", *map(str, arguments)]
         return subprocess.run(
-            command, stderr=subprocess.PIPE, start_new_session=True, timeout=120, **options
+            command, stderr=subprocess.PIPE, start_new_session=True, timeout=600, **options
         )
 
-    def __call__(self, *arguments, **options):
+    def __call__(self, *arguments, status=0, **options):
         result = self.run(*arguments, **options)
-        assert result.returncode == 0, result.stderr
+        assert result.returncode == status, result.stderr
         return result
 
     def fails(self, *arguments, status=2, **options):

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -14,10 +15,11 @@ from regkey.bench._measure import Comparison, Contender, Plan, measure
 
 def test_the_demo_finds_the_key_in_openssl_alone(cli, monkeypatch):
     monkeypatch.setenv("REGKEY_VAULT", "missing")
-    output = cli("demo").stdout.decode()
+    output = cli("demo", "--keep", "kept").stdout.decode()
     assert re.search(r"private key\W+FOUND, whole\W+not found", output)
     assert re.search(r"signatures a second\W+[\d,]+\W+[\d,]+", output)
     assert "simulated backend" in output
+    scans(cli, "kept")
 
 
 @pytest.mark.slow
@@ -42,3 +44,22 @@ def test_contenders_take_turns_and_a_wrong_result_stops_the_run(vault):
     cheat = Contender("cheat", lambda _: bytes(64), lambda result: public.verify(result, b""))
     with pytest.raises(regkey.InvalidSignature):
         measure([Comparison(cheat, b)], Plan(rounds=3, batch=1))
+
+
+def scans(cli, directory):
+    for dump, status in ("openssl.lime", 1), ("regkey.lime", 0):
+        cli("scan", f"{directory}/{dump}", "--key", f"{directory}/key.pem", status=status)
+    assert regkey.load_public_key(f"{directory}/pub.pem").algorithm == "ecdsa-p256"
+    assert b"would be lost" in cli("demo", "--keep", directory, status=2).stderr
+    shutil.rmtree(directory)
+
+
+@pytest.mark.slow
+def test_the_demo_in_the_lab(cli, lab, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "120")
+    output = cli("demo", "--lab", "--keep", "kept").stdout.decode()
+    assert re.search(r"private key\W+FOUND, whole\W+not found", output)
+    assert re.search(r"signer(\W+python3 \(pid \d+){2}", output)
+    assert re.search(r"regkey.ko\W+not loaded\W+loaded", output)
+    assert re.search(r"the key was in\W+\w+", output)
+    scans(cli, "kept")

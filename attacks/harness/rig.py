@@ -1,6 +1,7 @@
 """A guest of the lab with a vault and keys, all of whose secrets the experimenter knows."""
 
 import secrets
+import time
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Self
@@ -37,6 +38,7 @@ class Keys:
                 key.save(directory / f"{mode}.pem")
         self.public = key.public_key()
         self.master = model.open_vault(self.vault, self.passphrase)
+        (directory / "master.key").write_bytes(self.master.key)
 
     def secrets(self, signatures: Iterable[bytes]) -> list[Pattern]:
         return [*key_and_nonces(self.d, signatures), *vault_secrets(self.vault, self.passphrase)]
@@ -61,9 +63,11 @@ class Rig:
         self.dump_path = directory / "dump"
         self.core = range(0)
 
-    def load(self, parameters: str = "") -> None:
-        """Load the module afresh, and unlock it."""
+    def load(self, parameters: str = "", *, module: str | None = None) -> None:
+        """Load the module afresh, and unlock it. `module` is a file to put in its place."""
         self.run("[ ! -e /dev/regkey ] || rmmod regkey")
+        if module:
+            self.run(f"cp {module} /lab/regkey.ko")
         self.guest.load_module(parameters)
         self.core = core_of(self.guest)
         self.unlock()
@@ -76,6 +80,15 @@ class Rig:
         target = GuestTarget(self.guest, f"kernel {mode}.pem", cpu=cpu)
         target.sign_on()
         return target
+
+    def panic(self) -> None:
+        """Crash the kernel from CPU 1."""
+        self.guest.start("sleep 0.3; taskset -c 1 sh -c 'echo c >/proc/sysrq-trigger'")
+        deadline = time.monotonic() + 120
+        while "end Kernel panic" not in self.guest.console():
+            if time.monotonic() > deadline:
+                raise TimeoutError("the guest did not panic")
+            time.sleep(0.1)
 
     def debug_registers(self) -> list[bytes]:
         """DR0-DR3 of each CPU, as QEMU's monitor shows them."""

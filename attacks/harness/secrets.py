@@ -1,10 +1,15 @@
 """Every secret that stands behind a vault, as patterns to search a dump for."""
 
+import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
+from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 
+from regkey.forensics._dump import Dump
+from regkey.forensics._findings import Findings, overlapping
 from regkey.forensics._forms import Pattern, byte_forms
 
 from . import model
@@ -58,3 +63,19 @@ def vault_secrets(path: Path, passphrase: bytes) -> Iterator[Pattern]:
         both = master.wrapping_key(header)
         yield from aes_key_forms("wrapping key", both[:32])
         yield from aes_key_forms("wrapping key", both[32:])
+
+
+def blobs_in(dump: Dump, header: bytes) -> set[model.Blob]:
+    """Whatever has the shape of a wrapped scalar with this header."""
+    shape = re.compile(b"%s(?=(.{64})(.{48}))" % re.escape(header), re.DOTALL)
+    chunks = overlapping(dump, 128, Findings())
+    return {model.Blob(header, *parts) for chunk in chunks for parts in shape.findall(chunk.data)}
+
+
+def k1s_in(dump: Dump, master: model.Master, d: int) -> set[int]:
+    """Every k1 of the key d that lies wrapped in the dump, opened with the master key."""
+    tag, found = master.wrap(model.SPLIT, d).tag, set()
+    for blob in blobs_in(dump, model.K1):
+        with suppress(InvalidTag):
+            found.add(master.unwrap(blob, tag))
+    return found

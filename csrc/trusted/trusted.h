@@ -2,6 +2,8 @@
 #ifndef RK_TRUSTED_H
 #define RK_TRUSTED_H
 
+#include <openssl/types.h>
+
 #include "backend.h"
 #include "helper.h"
 
@@ -40,6 +42,11 @@ void restore_terminal(void);
 bool create_vault(const struct rk_job *job, struct rk_reply *reply);
 bool unlock_vault(const struct rk_job *job, struct rk_reply *reply);
 bool change_passphrase(const struct rk_job *job, struct rk_reply *reply);
+
+/* plain_key.c */
+
+/* The passphrase is asked for only if the key is encrypted. */
+EVP_PKEY *read_plain_key(const char *path, const struct rk_passphrase_source *source);
 
 /* import.c */
 

@@ -32,8 +32,10 @@ class GuestTarget:
         size = self._guest.run(f"stat -c %s {self._log}", check=False).stdout
         return int(size or 0) // signer.RECORD_SIZE
 
-    def signatures(self) -> list[bytes]:
-        return signer.read_log(self._guest.read(self._log))
+    def signatures(self, start: int = 0) -> list[bytes]:
+        skipped = start * signer.RECORD_SIZE
+        self._guest.run(f"tail -c +{skipped + 1} {self._log} >{self._log}.new")
+        return signer.read_log(self._guest.read(f"{self._log}.new"))
 
     def sign_on(self, more: int = 2) -> None:
         """Wait for more signatures. Two cover the one in flight, and a second thread's."""
@@ -49,8 +51,8 @@ class GuestTarget:
         """Dump the guest with LiME. Returns how many signatures were made meanwhile."""
         before = self.count()
         self._guest.lime(path)
-        during = self.count() - before
-        self.sign_on()
+        if (during := self.count() - before) == 0:
+            raise Error("the guest's signer stood still during the dump.")
         return during
 
     def stop(self) -> None:

@@ -5,10 +5,10 @@ python -m regkey._demo.signer LOG sealed|split PLAIN_KEY [VAULT PASSPHRASE_FILE]
 python -m regkey._demo.signer LOG kernel KEY
 """
 
-import os
 import sys
 from pathlib import Path
 
+from .._private_key import PrivateKey
 from .._vault import Vault
 from ..bench._loops import Loop, openssl_loop, regkey_loop
 
@@ -21,24 +21,28 @@ def read_log(log: bytes) -> list[bytes]:
     return [log[at + 1 : at + 1 + log[at]] for at in starts]
 
 
-def loop_for(kind: str, key: str, vault_path: str = "", passphrase_file: str = "") -> Loop:
-    if kind == "openssl":
-        return openssl_loop(Path(key))
+def open_key(kind: str, key: str, vault_path: str = "", passphrase_file: str = "") -> PrivateKey:
     if kind == "kernel":
-        return regkey_loop(Vault.open(backend="kernel").load(key))
+        return Vault.open(backend="kernel").load(key)
     if vault_path:
         vault = Vault.open(vault_path, passphrase_file=passphrase_file, backend="simulated")
     else:
         vault = Vault.ephemeral()
-    return regkey_loop(vault.import_key(key, mode=kind))
+    return vault.import_key(key, mode=kind)
 
 
-def main(log_path: str, *arguments: str) -> None:
-    sign = loop_for(*arguments)
-    log = os.open(log_path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o644)
-    for _ in range(MAX_SIGNATURES):
-        signature = sign(1)
-        os.write(log, (bytes([len(signature)]) + signature).ljust(RECORD_SIZE, b"\0"))
+def sign_into(log_path: str, sign: Loop, count: int) -> None:
+    with Path(log_path).open("ab", buffering=0) as log:
+        for _ in range(count):
+            signature = sign(1)
+            log.write((bytes([len(signature)]) + signature).ljust(RECORD_SIZE, b"\0"))
+
+
+def main(log_path: str, kind: str, key: str, *vault: str) -> None:
+    sign = (
+        openssl_loop(Path(key)) if kind == "openssl" else regkey_loop(open_key(kind, key, *vault))
+    )
+    sign_into(log_path, sign, MAX_SIGNATURES)
 
 
 if __name__ == "__main__":

@@ -1,20 +1,20 @@
 """One key, two signers, two dumps."""
 
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from rich.console import Console
-from rich.table import Table
 
-from .._errors import Error
 from .._native import checked, lib
 from .._public_key import PublicKey
 from .._vault import Vault
-from ..bench._loops import MESSAGE, openssl_loop, openssl_version, regkey_loop
+from ..bench._loops import MESSAGE, openssl_loop, regkey_loop
 from ..bench._measure import QUICK, Comparison, Contender, measure
 from ..bench._test_key import write_test_key
+from ..forensics._findings import Findings
 from ..forensics._process import MASTER_PAGE_REASON
-from ..forensics._search import Findings, Hit, Search
+from ..forensics._ranges import write_lime
+from ..forensics._search import Search
+from .exhibits import is_clean, side_by_side, verdicts, workspace
 from .secrets import key_and_nonces
 from .target import Snapshot, running_in, signing_child
 
@@ -38,14 +38,6 @@ def examine(
     return snapshot, Search(key_and_nonces(d, snapshot.signatures)).run(snapshot.dump)
 
 
-def verdict(snapshot: Snapshot, hits: list[Hit]) -> str:
-    if not hits:
-        return "[bold green]not found[/]"
-    best = max(hits, key=lambda hit: (hit.whole, hit.size))
-    extent = "whole" if best.whole else f"{best.size} bytes"
-    return f"[bold red]FOUND[/], {extent}\n{best.form}\nat {best.address:#x}"
-
-
 def column(snapshot: Snapshot, findings: Findings, microseconds: float) -> dict[str, str]:
     unread = sum(gap.size for gap in findings.gaps if gap.reason != MASTER_PAGE_REASON)
     return {
@@ -53,24 +45,27 @@ def column(snapshot: Snapshot, findings: Findings, microseconds: float) -> dict[
         "during signature": f"{len(snapshot.signatures):,} (it verifies)",
         "memory searched": f"{findings.searched / 2**20:.0f} MiB"
         + (f"; {unread // 1024} KiB unreadable" if unread else ""),
-        "private key": verdict(snapshot, [hit for hit in findings.hits if hit.secret == "d"]),
-        "nonces": verdict(snapshot, [hit for hit in findings.hits if hit.secret != "d"]),
+        **verdicts(findings),
         "signatures a second": f"{1e6 / microseconds:,.0f}",
     }
 
 
-def tell() -> bool:
+def tell(keep: Path | None) -> bool:
     """Run the demo. Returns whether RegKey's dump was clean."""
     checked(lib.rk_check_cpu())
     console = Console(highlight=False)
-    console.print(INTRODUCTION)
-    with TemporaryDirectory() as directory, Vault.ephemeral() as vault:
-        path = Path(directory, "key.pem")
+    with workspace(keep) as directory, Vault.ephemeral() as vault:
+        console.print(INTRODUCTION)
+        path = directory / "key.pem"
         d = write_test_key(path).private_numbers().private_value
         key = vault.import_key(path)
         with console.status("Dumping and searching"):
             theirs = examine("openssl", "libcrypto", path, d, key.public_key())
             ours = examine("sealed", "libregkey", path, d, key.public_key())
+        if keep:
+            (directory / "pub.pem").write_bytes(key.public_key().to_pem())
+            write_lime(theirs[0].dump, directory / "openssl.lime")
+            write_lime(ours[0].dump, directory / "regkey.lime")
         contenders = (
             Contender(name, loop, lambda signature: key.public_key().verify(signature, MESSAGE))
             for name, loop in (("RegKey", regkey_loop(key)), ("OpenSSL", openssl_loop(path)))
@@ -79,13 +74,7 @@ def tell() -> bool:
 
     left = column(*theirs, speed.baseline_microseconds.median)
     right = column(*ours, speed.subject_microseconds.median)
-    table = Table("", f"OpenSSL {openssl_version()}", "RegKey, sealed")
-    for row in left:
-        table.add_row(row, left[row], right[row])
-    console.print(table)
+    console.print(side_by_side(left, right))
     console.print(f"RegKey signed [bold]{speed.speedup.median:.1f}×[/] as fast as OpenSSL.\n")
     console.print(LIMITS)
-
-    if not any(hit.secret == "d" for hit in theirs[1].hits):
-        raise Error("the search missed OpenSSL's key too, so it shows nothing about RegKey.")
-    return not ours[1].hits
+    return is_clean(ours[1], control=theirs[1])

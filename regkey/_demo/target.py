@@ -3,7 +3,7 @@
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -28,43 +28,54 @@ class Snapshot:
 
 class Target:
     def __init__(self, child: subprocess.Popen[bytes], log: Path) -> None:
-        self._child = child
+        self.child = child
         self._log = log
 
     def snapshot(self, is_signing: Callable[[StoppedProcess], bool]) -> Snapshot:
-        """Stop the child until `is_signing` holds, and dump it there."""
-        for _ in range(1000):
-            self._wait_for(max(WARM_UP, self._count() + 1))
-            with stopped(self._child) as process:
-                if is_signing(process):
-                    finished, dump = self._count(), list(process.dump())
-                    where = process.owner(process.instruction_pointer())
-                    break
-        else:
-            raise Error("the child was never caught in the middle of a signature.")
-        self._wait_for(finished + 1)
-        signatures = signer.read_log(self._log.read_bytes())[: finished + 1]
-        return Snapshot(process, dump, where, signatures)
+        self.sign_on(max(1, WARM_UP - self.count()))
+        with self.stopped_when(is_signing) as process:
+            finished, dump = self.count(), list(process.dump())
+            where = process.owner(process.instruction_pointers()[0])
+        self.sign_on(1)
+        return Snapshot(process, dump, where, self.signatures()[: finished + 1])
 
-    def _count(self) -> int:
+    @contextmanager
+    def stopped_when(self, holds: Callable[[StoppedProcess], bool]) -> Iterator[StoppedProcess]:
+        """Stop the child again and again, and keep it still once it is as wanted."""
+        deadline = time.monotonic() + PATIENCE
+        while time.monotonic() < deadline:
+            with stopped(self.child) as process:
+                if holds(process):
+                    yield process
+                    return
+            time.sleep(0.0003)
+        raise Error("the child was never caught in the middle of a signature.")
+
+    def count(self) -> int:
         return self._log.stat().st_size // signer.RECORD_SIZE
 
-    def _wait_for(self, count: int) -> None:
-        deadline = time.monotonic() + PATIENCE
-        while self._count() < count:
-            if self._child.poll() is not None or time.monotonic() > deadline:
-                self._child.kill()
-                last_words = self._child.communicate()[1].decode(errors="replace").splitlines()
+    def signatures(self, start: int = 0) -> list[bytes]:
+        with self._log.open("rb") as log:
+            log.seek(start * signer.RECORD_SIZE)
+            return signer.read_log(log.read())
+
+    def sign_on(self, more: int) -> None:
+        wanted, deadline = self.count() + more, time.monotonic() + PATIENCE
+        while self.count() < wanted:
+            if self.child.poll() is not None or time.monotonic() > deadline:
+                self.child.kill()
+                last_words = self.child.communicate()[1].decode(errors="replace").splitlines()
                 raise Error(f"the child stopped signing: {''.join(last_words[-1:])}")
             time.sleep(0.0005)
 
 
 @contextmanager
-def signing_child(kind: str, plain_key: Path, *vault_and_passphrase: Path) -> Iterator[Target]:
-    """`kind` is "openssl", "sealed" or "split". The child is a new program, not a copy of us."""
+def signing_child(
+    *arguments: str | Path, program: Sequence[str | Path] = ("-m", signer.__name__)
+) -> Iterator[Target]:
+    """A new Python, not a copy of us. Its program is given a log and `arguments`: see signer.py."""
     with NamedTemporaryFile() as log:
-        program = [sys.executable, "-P", "-m", signer.__name__]
-        command = [*program, log.name, kind, *map(str, (plain_key, *vault_and_passphrase))]
+        command = [sys.executable, "-P", *program, log.name, *arguments]
         with subprocess.Popen(command, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE) as child:
             try:
                 yield Target(child, Path(log.name))
@@ -73,4 +84,6 @@ def signing_child(kind: str, plain_key: Path, *vault_and_passphrase: Path) -> It
 
 
 def running_in(library: str) -> Callable[[StoppedProcess], bool]:
-    return lambda process: process.owner(process.instruction_pointer()).startswith(library)
+    return lambda process: all(
+        process.owner(address).startswith(library) for address in process.instruction_pointers()
+    )

@@ -1,16 +1,39 @@
 """regkey demo."""
 
-from typer import Exit, Typer
+import shlex
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Annotated
 
-from .._console import Status
+from typer import Exit, Option, Typer
+
+from .._console import Status, printable
+from .._errors import Error
 
 commands = Typer()
 
 
 @commands.command()
-def demo() -> None:
+def demo(
+    lab: Annotated[
+        bool, Option("--lab", help="In QEMU guests: the kernel backend, LiME and volatility3.")
+    ] = False,
+    keep: Annotated[
+        Path | None, Option("--keep", metavar="DIR", help="Leave the dumps and the test key here.")
+    ] = None,
+) -> None:
     """Dump an OpenSSL signer and a RegKey signer, and look for the key in both."""
-    from .._demo.story import tell  # only now: signing must not import the forensic tools
+    if lab and not all(map(find_spec, ("qemu", "packaging"))):
+        raise Error("the lab is not installed. Install RegKey with its extra `all`.")
+    # Only now: signing must not import the forensic tools.
+    if lab:
+        from .._demo.lab_story import tell
+    else:
+        from .._demo.story import tell
 
-    if not tell():
+    clean = tell(keep)
+    if keep:
+        dump, key = (shlex.quote(str(keep / name)) for name in ("regkey.lime", "key.pem"))
+        print("\nSearch for yourself:", printable(f"regkey scan {dump} --key {key}"))
+    if not clean:
         raise Exit(Status.NEGATIVE)

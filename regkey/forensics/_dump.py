@@ -1,15 +1,23 @@
 """What every reader of memory produces: a stream of chunks, and of gaps where it could not read."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 CHUNK_SIZE = 4 << 20
+
+MEMORY = "memory"
+FILE = "file"  # bytes that no header gives an address, such as a core file's registers
 
 
 @dataclass(frozen=True)
 class Chunk:
+    """Bytes at an address of "memory", or, if their region is "file", at an offset in the dump."""
+
+    __module__ = "regkey.forensics"
+
     address: int
-    data: bytes
+    data: bytes = field(repr=False)
+    region: str = MEMORY
 
     @property
     def end(self) -> int:
@@ -18,7 +26,9 @@ class Chunk:
 
 @dataclass(frozen=True)
 class Gap:
-    """Memory that the dump should hold, and does not."""
+    """Memory that the dump should hold, and does not. `address` and `size` are 0 if unknown."""
+
+    __module__ = "regkey.forensics"
 
     address: int
     size: int

@@ -1,9 +1,11 @@
 """The forms in which a secret may lie in memory."""
 
+from base64 import b64encode, urlsafe_b64encode
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 P256_ORDER = 0xFFFFFFFF00000000FFFFFFFFFFFFFFFFBCE6FAADA7179E84F3B9CAC2FC632551
+TEXT_SIZES = {"base64": 11, "base64url": 11, "openssl -text": 23}
 
 
 @dataclass(frozen=True)
@@ -16,8 +18,8 @@ class Pattern:
 
     @property
     def shortest_hit(self) -> int:
-        """A hit is eight bytes of the secret, which as hex text is 16 characters."""
-        return 16 if "hex" in self.form else 8
+        """A hit is eight bytes of the secret, which as text are more characters."""
+        return 16 if "hex" in self.form else TEXT_SIZES.get(self.form, 8)
 
 
 def byte_forms(secret: str, value: bytes) -> Iterator[Pattern]:
@@ -27,6 +29,15 @@ def byte_forms(secret: str, value: bytes) -> Iterator[Pattern]:
     yield Pattern(secret, "upper-case hex", value.hex().upper().encode())
     # How a register dump prints what was loaded from these bytes.
     yield Pattern(secret, "little-endian hex", value[::-1].hex().encode())
+
+
+def file_forms(secret: str, value: bytes) -> Iterator[Pattern]:
+    """As in the text of a key file, where base64 may meet the value at any of three phases."""
+    for phase in range(3):
+        part = value[phase:]
+        yield Pattern(secret, "base64", b64encode(part[: len(part) // 3 * 3]))
+    yield Pattern(secret, "base64url", urlsafe_b64encode(value).rstrip(b"="))
+    yield Pattern(secret, "openssl -text", value.hex(":").encode())
 
 
 def scalar_forms(secret: str, value: int, order: int) -> Iterator[Pattern]:

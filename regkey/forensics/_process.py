@@ -36,8 +36,14 @@ class StoppedProcess:
             start, end = (int(bound, 16) for bound in span.split("-"))
             self.mappings.append(Mapping(start, end, access[0] == "r", "".join(name) or "[anon]"))
 
-    def instruction_pointer(self) -> int:
-        return int((self._proc / "syscall").read_text().split()[-1], 16)
+    def instruction_pointers(self) -> list[int]:
+        """One for each thread. The kernel says "running" of one that is not yet off its CPU."""
+        found = []
+        for thread in (self._proc / "task").iterdir():
+            while (last := (thread / "syscall").read_text().split()[-1]) == "running":
+                os.sched_yield()
+            found.append(int(last, 16))
+        return found
 
     def owner(self, address: int) -> str:
         """The short name of the mapping that holds `address`."""

@@ -1,30 +1,17 @@
 """The search for known secrets: any eight bytes in a row, of any form, at any address."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
-from itertools import accumulate
+from itertools import accumulate, islice
 
 from ._cffi import ffi, lib
-from ._dump import Chunk, Dump, Gap
+from ._dump import Chunk, Dump
+from ._findings import MAX_LISTED, Findings, Hit, overlapping
 from ._forms import Pattern
 
 RUNS_PER_CALL = 1024
+PATTERNS_PER_PASS = 200_000  # their index takes 200 MiB
 
-
-@dataclass(frozen=True)
-class Hit:
-    address: int
-    size: int
-    secret: str
-    form: str
-    whole: bool
-
-
-@dataclass
-class Findings:
-    hits: list[Hit] = field(default_factory=list)
-    searched: int = 0  # bytes
-    gaps: list[Gap] = field(default_factory=list)
+Copy = tuple[int, str, int]  # a pattern's number, and the region and address where it would start
 
 
 class Search:
@@ -42,27 +29,18 @@ class Search:
 
     def run(self, dump: Dump) -> Findings:
         findings = Findings()
-        hits: dict[tuple[int, int], Hit] = {}
-        tail = Chunk(0, b"")
-        for piece in dump:
-            if isinstance(piece, Gap):
-                findings.gaps.append(piece)
-                continue
-            findings.searched += len(piece.data)
-            # A secret may straddle two chunks, so each is searched with the end of the one before.
-            chunk = (
-                Chunk(tail.address, tail.data + piece.data) if tail.end == piece.address else piece
-            )
+        hits: dict[Copy, Hit] = {}
+        for chunk in overlapping(dump, self._longest, findings):
             for copy, hit in self._hits_in(chunk):
-                if copy not in hits or hits[copy].size < hit.size:
-                    hits[copy] = hit
-            kept = chunk.data[-self._longest :]
-            tail = Chunk(chunk.end - len(kept), kept)
+                if copy in hits and hits[copy].size >= hit.size:
+                    continue
+                if copy not in hits and len(hits) == MAX_LISTED:
+                    break
+                hits[copy] = hit
         findings.hits = list(hits.values())
         return findings
 
-    def _hits_in(self, chunk: Chunk) -> Iterator[tuple[tuple[int, int], Hit]]:
-        """Each hit, under the name of the copy that it is part of: its pattern and its start."""
+    def _hits_in(self, chunk: Chunk) -> Iterator[tuple[Copy, Hit]]:
         runs, position = ffi.new("struct search_run[]", RUNS_PER_CALL), ffi.new("size_t *")
         count = RUNS_PER_CALL
         while count == RUNS_PER_CALL:
@@ -71,5 +49,14 @@ class Search:
                 pattern, address = self._patterns[run.pattern], chunk.address + run.offset
                 if run.size >= pattern.shortest_hit:
                     whole = run.size == len(pattern.data)
-                    hit = Hit(address, run.size, pattern.secret, pattern.form, whole)
-                    yield (run.pattern, address - run.start), hit
+                    hit = Hit(address, run.size, pattern.secret, pattern.form, whole, chunk.region)
+                    yield (run.pattern, chunk.region, address - run.start), hit
+
+
+def search_in_passes(patterns: Iterable[Pattern], dump: Dump) -> Findings:
+    """For any number of patterns, and a dump that can be read more than once."""
+    remaining = iter(patterns)
+    findings = Search(islice(remaining, PATTERNS_PER_PASS)).run(dump)
+    while batch := list(islice(remaining, PATTERNS_PER_PASS)):
+        findings.hits += Search(batch).run(dump).hits
+    return findings

@@ -3,6 +3,7 @@ from __future__ import annotations
 import os
 import re
 import shlex
+import shutil
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,9 +16,11 @@ from typing import Self
 from .. import _kmod
 from .._errors import Error
 from . import _disks, _kernel
-from ._host import program
+from ._btf import Btf
+from ._host import cached, program
 from ._qemu import Machine, Qemu
 from ._shell import Shell, Sink
+from ._symbols import symbol_table
 
 FilePath = str | os.PathLike[str]
 
@@ -26,11 +29,12 @@ COMMAND_LINE = "console=ttyS0 quiet oops=panic panic=0 no_timer_check cryptomgr.
 MEMORY = range(192, 3073)  # MiB. Above that, RAM is no longer one range of addresses.
 TIMEOUT = 300
 
+LIME_FORMATS = ("lime", "padded", "raw")
 # LiME writes nothing to a serial port, so it goes through a FIFO.
 LIME = """\
 rm -f /tmp/.lime && mkfifo /tmp/.lime || exit
 dd if=/tmp/.lime bs=64k 2>/dev/null &
-insmod /lab/lime.ko path=/tmp/.lime format=lime timeout=0 || { kill $!; exit 1; }
+insmod /lab/lime.ko path=/tmp/.lime format={} timeout=0 || {{ kill $!; exit 1; }}
 wait $! && rmmod lime"""
 
 
@@ -132,12 +136,26 @@ class Guest:
             )
         return destination
 
-    def lime(self, path: FilePath) -> Path:
-        """Have LiME save RAM while the guest runs on, which takes seconds. The file is LiME's."""
+    def lime(self, path: FilePath, *, format: str = "lime") -> Path:
+        """Have LiME save RAM while the guest runs on, which takes seconds."""
+        if format not in LIME_FORMATS:
+            raise Error(f"LiME has no format {format!r}. Choose from: {', '.join(LIME_FORMATS)}.")
         destination = Path(path).absolute()
         with destination.open("wb") as file:
-            self._run(LIME, file.write, True, TIMEOUT + self._memory)
+            self._run(LIME.format(format), file.write, True, TIMEOUT + self._memory)
         return destination
+
+    def symbols(self, path: FilePath) -> Path:
+        """Save this kernel's symbol table for volatility3, as .json.xz."""
+
+        def build(directory: Path) -> None:
+            btf, banner = Btf(self.read("/sys/kernel/btf/vmlinux")), self.read("/proc/version")
+            table = symbol_table(btf, self.read("/proc/kallsyms").decode(), banner)
+            (directory / "table").write_bytes(table)
+
+        name = f"symbols-1-{self._kernel.release}"
+        table = cached(name, "Making a symbol table from the guest's BTF", build) / "table"
+        return Path(shutil.copyfile(table, path)).absolute()
 
     def registers(self) -> list[dict[str, int]]:
         """Each CPU's general, control and debug registers, under names such as "rip" and "dr0"."""

@@ -2,6 +2,7 @@
 
 import json
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -79,6 +80,10 @@ def test_a_cpu_going_offline_and_online(rig):
     assert rig.debug_registers() == [EMPTY, master]
 
 
+class NeverWoke(Exception):
+    """About one emulated wake-up in 30 leaves a CPU in firmware, before any module's code runs."""
+
+
 def suspend(rig):
     """Suspend to RAM and wake up. Returns the debug registers of the sleeping machine."""
     awake = f"awake from sleep {time.monotonic()}"
@@ -90,12 +95,22 @@ def suspend(rig):
     registers = rig.debug_registers()
     rig.guest.monitor("system_wakeup")
     while awake not in rig.guest.console():  # until then, the serial port would drop a command
+        if time.monotonic() > deadline - 90 and not all("rip" in c for c in rig.guest.registers()):
+            raise NeverWoke
         assert time.monotonic() < deadline, rig.guest.console()
         time.sleep(0.05)
     return registers
 
 
-def test_suspend(rig):
+def test_suspend(boot):
+    for _ in range(4):
+        with boot() as rig, suppress(NeverWoke):
+            return suspend_with_and_without_the_guard(rig)
+    pytest.fail("the emulator never woke up")
+
+
+def suspend_with_and_without_the_guard(rig):
+    rig.load()
     signer = rig.signer("sealed")
     assert suspend(rig) == [EMPTY, EMPTY]
     ends_cleanly(rig, signer)

@@ -1,0 +1,60 @@
+"""`python -m attacks` runs the attack matrix, and writes it as a table, JSON and a figure."""
+
+import sys
+from itertools import chain
+from pathlib import Path
+from typing import Annotated
+
+from rich.console import Console
+from rich.markdown import Markdown
+from typer import Exit, Option, Typer
+
+from regkey import Error
+from regkey._console import Status, note, run
+
+from .matrix import figure, plan, report, targets
+from .matrix.trial import FULL, QUICK, Outcome
+
+app = Typer(add_completion=False, rich_markup_mode=None)
+
+
+@app.command()
+def attack(
+    out: Annotated[Path, Option(metavar="DIR", help="For the results.")] = Path("build/attacks"),
+    quick: Annotated[
+        bool, Option("--quick", help="4 atomic dumps and 1 by LiME, not 200 and 10.")
+    ] = False,
+    backend: Annotated[
+        str | None, Option(metavar="NAME", help="Only kernel, or simulated.")
+    ] = None,
+    kernel: Annotated[str, Option(metavar="SERIES", help="The guests' Linux.")] = "6.1",
+) -> None:
+    """Attack OpenSSL and RegKey. The exit status is 1 if sealed mode gave anything away."""
+    effort = QUICK if quick else FULL
+    runs = {
+        "kernel": plan.in_guests(kernel, effort),
+        "simulated": plan.on_the_simulated_backend(effort),
+    }
+    if backend not in (None, *runs):
+        raise Error(f"there is no backend {backend!r}. Choose from: {', '.join(runs)}.")
+    out.mkdir(parents=True, exist_ok=True)
+
+    outcomes: list[Outcome] = []
+    for outcome in runs[backend] if backend else chain(*runs.values()):
+        note(f"{outcome.ran_on}: {outcome.target}, {outcome.experiment}: {report.cell(outcome)}")
+        outcomes.append(outcome)
+        (out / "matrix.json").write_text(report.as_json(outcomes))  # a long run may be cut short
+    (out / "matrix.md").write_text(table := report.as_markdown(outcomes))
+    figure.draw(outcomes, out / "matrix.png")
+    Console().print(Markdown(table))
+    note(f"Wrote matrix.md, matrix.json and matrix.png in {out}.")
+
+    controls = targets.OPENSSL.name, targets.MASTER_IN_RAM.name
+    if not all(o.recovered_from for o in outcomes if o.target in controls):
+        raise Error("an attack missed a control's key, so its other results show nothing.")
+    if any(o.recovered_from or o.fragments for o in outcomes if o.target == targets.SEALED.name):
+        raise Exit(Status.NEGATIVE)
+
+
+if __name__ == "__main__":
+    sys.exit(run(app, "python -m attacks"))

@@ -1,0 +1,38 @@
+"""The cold-boot paper's tool, which finds AES key schedules, against the master key.
+
+Each key that it reports is tried on each wrapped key in the same dump.
+"""
+
+import shutil
+import subprocess
+from contextlib import suppress
+from tempfile import NamedTemporaryFile
+
+from cryptography.exceptions import InvalidTag
+
+from regkey import Error
+from regkey.forensics import Chunk
+from regkey.forensics._dump import Dump
+
+from ..harness import model
+from ..harness.secrets import blobs_in
+from ..matrix.trial import Trial
+
+
+def aes_256_keys(dump: Dump) -> list[bytes]:
+    if not shutil.which("aeskeyfind"):
+        raise Error("aeskeyfind is missing. Install it with `apt install aeskeyfind`.")
+    with NamedTemporaryFile() as flat:
+        flat.writelines(chunk.data for chunk in dump if isinstance(chunk, Chunk))
+        flat.flush()
+        lines = subprocess.check_output(["aeskeyfind", "-q", flat.name], text=True).split()
+    return [bytes.fromhex(line) for line in lines if len(line) == 64]
+
+
+def run(trial: Trial) -> None:
+    trial.inspect(capture := trial.victim.dump())
+    blobs = blobs_in(capture.dump, model.SEALED) | blobs_in(capture.dump, model.SPLIT)
+    for key in aes_256_keys(capture.dump):
+        for blob in blobs:
+            with suppress(InvalidTag):
+                trial.claim(model.Master(key).unwrap(blob), "the master key's schedule")

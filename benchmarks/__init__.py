@@ -1,0 +1,1 @@
+"""Benchmarks that need other programs. `python -m regkey.bench` has those that do not."""

@@ -1,0 +1,35 @@
+#include "known_key.h"
+
+#include <openssl/err.h>
+#include <openssl/evp.h>
+#include <stdio.h>
+
+#include "../trusted/trusted.h"
+
+EVP_PKEY *known_key_load(const char *path, const char *passphrase_file)
+{
+	struct rk_passphrase_source source = { .from = RK_FROM_TERMINAL };
+
+	if (passphrase_file) {
+		source.from = RK_FROM_FILE;
+		snprintf(source.text, sizeof(source.text), "%s", passphrase_file);
+	}
+	return read_plain_key(path, &source);
+}
+
+void known_key_free(EVP_PKEY *key)
+{
+	EVP_PKEY_free(key);
+}
+
+size_t known_key_number(const EVP_PKEY *key, const char *name, uint8_t *number, size_t capacity)
+{
+	BIGNUM *value = NULL;
+	size_t size = 0;
+
+	if (EVP_PKEY_get_bn_param(key, name, &value) && (size_t)BN_num_bytes(value) <= capacity)
+		size = (size_t)BN_bn2bin(value, number);
+	BN_clear_free(value);
+	ERR_clear_error();
+	return size;
+}

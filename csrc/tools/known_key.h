@@ -1,0 +1,18 @@
+/* Reads the key that a dump is to be searched for, with the parser that `regkey import` uses. */
+#ifndef RK_KNOWN_KEY_H
+#define RK_KNOWN_KEY_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+struct evp_pkey_st;
+
+/* Without a file, an encrypted key prompts. On failure, rk_last_error() says why. */
+struct evp_pkey_st *known_key_load(const char *path, const char *passphrase_file);
+void known_key_free(struct evp_pkey_st *key);
+
+/* Writes the number that libcrypto calls `name`, big-endian. Returns 0 if the key has none. */
+size_t known_key_number(const struct evp_pkey_st *key, const char *name, uint8_t *number,
+			size_t capacity);
+
+#endif

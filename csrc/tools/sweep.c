@@ -1,0 +1,228 @@
+/*
+ * Let b be the bytes from some start, w the width, and v_i the window at i. With c the inverse of
+ * 256^w - 1 modulo the order, define
+ *
+ *	U_i = (b_0 + 256 b_1 + ... + 256^(i-1) b_(i-1)) * G - 256^i c * Q.
+ *
+ * Then U_(i+w) - U_i = 256^i (v_i * G - Q), so the two are equal just where v_i is the key. And
+ * U_(i+1) - U_i = 256^i (b_i * G - 255 c * Q) depends only on i and b_i, so it comes from a table.
+ * Many such walks advance together, so that their affine additions share one inversion.
+ */
+#include "sweep.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "field.h"
+#include "point.h"
+
+#define ROWS 256 /* of the table, and so the most bytes in a walk */
+#define WALKS 256
+
+struct affine {
+	struct element x, y;
+};
+
+struct sweep {
+	struct field field;
+	size_t width;
+	int limbs;
+	struct affine start; /* U_0 */
+	struct affine steps[ROWS][256];
+};
+
+struct walk {
+	const uint8_t *bytes;
+	size_t length, done;
+	struct affine u;
+	struct element run, product; /* the x of its step less that of u; of all runs before it */
+	limb trail[ROWS + 1];	     /* a limb of the x of each U_i so far */
+};
+
+/* number * 2^shift mod p */
+static bool load(struct element *out, const BIGNUM *number, int shift, const BIGNUM *p,
+		 BN_CTX *context)
+{
+	BIGNUM *shifted = BN_new();
+	bool ok = shifted && BN_mod_lshift(shifted, number, shift, p, context) &&
+		  BN_bn2lebinpad(shifted, (uint8_t *)out, sizeof(*out)) > 0;
+
+	BN_free(shifted);
+	return ok;
+}
+
+static bool load_point(struct affine *out, int limbs, const EC_GROUP *curve, const EC_POINT *point,
+		       BN_CTX *context)
+{
+	const BIGNUM *p = EC_GROUP_get0_field(curve);
+	BIGNUM *x = BN_new(), *y = BN_new();
+	bool ok = x && y && EC_POINT_get_affine_coordinates(curve, point, x, y, context) &&
+		  load(&out->x, x, 64 * limbs, p, context) &&
+		  load(&out->y, y, 64 * limbs, p, context);
+
+	BN_free(x);
+	BN_free(y);
+	return ok;
+}
+
+static bool load_field(struct sweep *sweep, const EC_GROUP *curve, BN_CTX *context)
+{
+	const BIGNUM *p = EC_GROUP_get0_field(curve);
+	struct field *f = &sweep->field;
+
+	sweep->width = curve_size(curve);
+	sweep->limbs = (int)(sweep->width + 7) / 8;
+	if (BN_bn2lebinpad(p, (uint8_t *)&f->p, sizeof(f->p)) < 0)
+		return false;
+	f->minus_inverse = 1;
+	for (int round = 0; round < 6; round++) /* Newton's method */
+		f->minus_inverse *= 2 + f->p.limb[0] * f->minus_inverse;
+	return load(&f->one, BN_value_one(), 64 * sweep->limbs, p, context);
+}
+
+/* Given g = G and drift = -255 c * Q, which it destroys. */
+static bool fill_table(struct sweep *sweep, const EC_GROUP *curve, EC_POINT *g, EC_POINT *drift,
+		       BN_CTX *context)
+{
+	EC_POINT *step = EC_POINT_new(curve);
+	bool ok = step;
+
+	for (size_t i = 0; ok && i < ROWS; i++) {
+		ok = EC_POINT_copy(step, drift);
+		for (size_t b = 0; ok && b < 256; b++)
+			ok = load_point(&sweep->steps[i][b], sweep->limbs, curve, step, context) &&
+			     EC_POINT_add(curve, step, step, g, context);
+		for (int bit = 0; ok && bit < 8; bit++)
+			ok = EC_POINT_dbl(curve, g, g, context) &&
+			     EC_POINT_dbl(curve, drift, drift, context);
+	}
+	EC_POINT_free(step);
+	return ok;
+}
+
+struct sweep *sweep_new(const EC_GROUP *curve, const uint8_t *q)
+{
+	const BIGNUM *n = EC_GROUP_get0_order(curve);
+	struct sweep *sweep = calloc(1, sizeof(*sweep));
+	EC_POINT *drift = point_from(curve, q), *start = EC_POINT_new(curve);
+	EC_POINT *g = EC_POINT_dup(EC_GROUP_get0_generator(curve), curve);
+	BN_CTX *context = BN_CTX_new();
+	BIGNUM *c = BN_new();
+	bool ok = sweep && drift && start && g && context && c &&
+		  load_field(sweep, curve, context) && BN_set_bit(c, 8 * (int)sweep->width) &&
+		  BN_sub_word(c, 1) && BN_mod_inverse(c, c, n, context) && BN_sub(c, n, c) &&
+		  EC_POINT_mul(curve, start, NULL, drift, c, context) &&
+		  load_point(&sweep->start, sweep->limbs, curve, start, context) &&
+		  BN_set_word(c, 255) && EC_POINT_mul(curve, drift, NULL, start, c, context) &&
+		  fill_table(sweep, curve, g, drift, context);
+
+	BN_free(c);
+	BN_CTX_free(context);
+	EC_POINT_free(g);
+	EC_POINT_free(start);
+	EC_POINT_free(drift);
+	if (ok)
+		return sweep;
+	free(sweep);
+	return NULL;
+}
+
+void sweep_free(struct sweep *sweep)
+{
+	free(sweep);
+}
+
+static const struct affine *next_step(const struct sweep *sweep, const struct walk *walk)
+{
+	return &sweep->steps[walk->done][walk->bytes[walk->done]];
+}
+
+/* Takes each walk one byte on. */
+UNROLLED void advance(const struct sweep *sweep, int limbs, struct walk *walks[], size_t count)
+{
+	static const struct element zero;
+	const struct field *f = &sweep->field;
+	struct element product = f->one, inverse;
+
+	for (size_t i = 0; i < count; i++) {
+		struct walk *walk = walks[i];
+
+		walk->run = subtract(f, limbs, next_step(sweep, walk)->x, &walk->u.x);
+		if (memcmp(&walk->run, &zero, sizeof(zero)) == 0)
+			walk->run = f->one; /* bytes made for this spoil their own walk alone */
+		walk->product = product;
+		product = multiply(f, limbs, &product, &walk->run);
+	}
+	inverse = invert(f, limbs, &product);
+	while (count--) {
+		struct walk *walk = walks[count];
+		const struct affine *step = next_step(sweep, walk);
+		struct element rise = subtract(f, limbs, step->y, &walk->u.y);
+		struct element slope = multiply(f, limbs, &inverse, &walk->product), x, y;
+
+		inverse = multiply(f, limbs, &inverse, &walk->run);
+		slope = multiply(f, limbs, &slope, &rise);
+		x = subtract(f, limbs, multiply(f, limbs, &slope, &slope), &step->x);
+		x = subtract(f, limbs, x, &walk->u.x);
+		y = subtract(f, limbs, step->x, &x);
+		y = subtract(f, limbs, multiply(f, limbs, &slope, &y), &step->y);
+		walk->u = (struct affine){ x, y };
+		walk->trail[++walk->done] = x.limb[0];
+		if (walk->done < walk->length)
+			__builtin_prefetch(&next_step(sweep, walk)->y);
+	}
+}
+
+/* Starts a walk over as many of the windows as lie close together. Returns how many. */
+static size_t set_out(const struct sweep *sweep, struct walk *walk, const uint8_t *data,
+		      const uint32_t *offsets, size_t count)
+{
+	size_t taken = 0;
+
+	walk->bytes = data + offsets[0];
+	walk->length = walk->done = 0;
+	walk->u = sweep->start;
+	walk->trail[0] = walk->u.x.limb[0];
+	for (; taken < count; taken++) {
+		size_t at = offsets[taken] - offsets[0];
+
+		if (at > walk->length || at + sweep->width > ROWS)
+			break;
+		walk->length = at + sweep->width;
+	}
+	return taken;
+}
+
+long sweep_find(const struct sweep *sweep, const uint8_t *data, const uint32_t *offsets,
+		size_t count, uint32_t *found)
+{
+	struct walk *room = malloc(WALKS * sizeof(*room)), *walks[WALKS];
+	size_t next = 0, active = 0, hits = 0, width = sweep->width;
+
+	if (!room)
+		return -1;
+	for (size_t i = 0; i < WALKS; i++)
+		walks[i] = &room[i];
+	while (active || next < count) {
+		while (active < WALKS && next < count)
+			next += set_out(sweep, walks[active++], data, offsets + next, count - next);
+		if (sweep->limbs == 4)
+			advance(sweep, 4, walks, active);
+		else
+			advance(sweep, MAX_LIMBS, walks, active);
+		for (size_t i = active; i--;) {
+			struct walk *walk = walks[i];
+			size_t done = walk->done;
+
+			if (done >= width && walk->trail[done] == walk->trail[done - width] &&
+			    hits < count)
+				found[hits++] = (uint32_t)(walk->bytes + done - width - data);
+			if (done == walk->length) {
+				walks[i] = walks[--active];
+				walks[active] = walk;
+			}
+		}
+	}
+	free(room);
+	return (long)hits;
+}

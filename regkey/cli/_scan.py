@@ -1,0 +1,46 @@
+"""regkey scan."""
+
+from typing import Annotated
+
+from typer import Argument, Exit, Option, Typer
+
+from .._errors import Error
+from ._files import check_inputs
+from ._options import Algorithm
+
+commands = Typer()
+
+
+@commands.command()
+def scan(
+    dump: Annotated[str, Argument(metavar="DUMP", help="LiME, AVML, an ELF core or raw bytes.")],
+    key: Annotated[
+        str | None,
+        Option("--key", metavar="PLAIN_KEY", help="Find any 8 bytes of this private key."),
+    ] = None,
+    public_key: Annotated[
+        str | None,
+        Option("--public-key", metavar="PUB", help="Find this one's private key, if it is whole."),
+    ] = None,
+    algorithm: Algorithm = None,
+    key_passphrase_file: Annotated[
+        str | None,
+        Option("--key-passphrase-file", metavar="FILE", help="If PLAIN_KEY is encrypted."),
+    ] = None,
+    as_json: Annotated[bool, Option("--json", help="Report as JSON.")] = False,
+) -> None:
+    """Search a memory dump for a private key.
+
+    Exit status: 0 not found; 1 found; 3 not found, but the dump is incomplete.
+    """
+    from ..forensics import _scan  # only now: signing must not import the forensic tools
+
+    check_inputs(dump, key, public_key, key_passphrase_file)
+    if key is not None and public_key is None:
+        report = _scan.by_key(dump, key, key_passphrase_file)
+    elif public_key is not None and key is None:
+        report = _scan.by_public_key(dump, public_key, algorithm)
+    else:
+        raise Error("give one of --key and --public-key.")
+    print(report.as_json() if as_json else report.as_text())
+    raise Exit(report.status)

@@ -1,0 +1,69 @@
+"""libcrypto's curves. A point is the bytes of x and then y."""
+
+import os
+from array import array
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import TypeVar
+
+from .._errors import Error
+from ._cffi import ffi, lib
+
+T = TypeVar("T")
+U = TypeVar("U")
+
+
+class Curve:
+    def __init__(self, name: str) -> None:
+        self.handle = ffi.gc(lib.curve_new(name.encode()), lib.curve_free)
+        if not self.handle:
+            raise Error(f"the system's OpenSSL lacks the curve {name}.")
+        self.size: int = lib.curve_size(self.handle)
+        order = ffi.new("uint8_t[]", self.size)
+        lib.curve_order(self.handle, order)
+        self.order = int.from_bytes(ffi.buffer(order))
+
+    def __contains__(self, point: bytes) -> bool:
+        return len(point) == 2 * self.size and lib.curve_has(self.handle, point)
+
+    def combine(self, a: int, b: int = 0, point: bytes | None = None) -> bytes | None:
+        """a·G + b·point, or None for the point at infinity."""
+        total = ffi.new("uint8_t[]", 2 * self.size)
+        second = (ffi.NULL, ffi.NULL) if point is None else (self.octets(b), point)
+        finite = lib.curve_combine(self.handle, self.octets(a), *second, total)
+        return bytes(total) if finite else None
+
+    def octets(self, scalar: int) -> bytes:
+        return (scalar % self.order).to_bytes(self.size)
+
+    def mark(self, x: bytes) -> int:
+        """The short name that curve.h gives a point, from its x or from all of it."""
+        return int.from_bytes(x[self.size - 8 : self.size], "little")
+
+    def mark_multiples(self, windows: bytes) -> "array[int]":
+        return self._marks(lib.curve_mark_multiples, windows)
+
+    def mark_neighbours(self, xs: bytes, point: bytes) -> "array[int]":
+        return self._marks(lib.curve_mark_neighbours, xs, point)
+
+    def _marks(self, write: Callable[..., bool], numbers: bytes, *more: bytes) -> "array[int]":
+        count = len(numbers) // self.size
+        marks = array("Q", bytes(16 * count))
+        if not write(self.handle, numbers, count, *more, ffi.from_buffer("uint64_t[]", marks)):
+            raise MemoryError
+        return marks
+
+    def random_windows(self, data: bytes, step: int) -> "array[int]":
+        """The offsets, at multiples of `step`, where `data` looks like a scalar."""
+        offsets = ffi.new("uint32_t[]", len(data) // step + 1)
+        count = lib.random_windows(data, len(data), self.size, step, offsets)
+        return array("I", ffi.buffer(offsets, 4 * count)[:])
+
+
+curve_named = cache(Curve)
+
+
+def on_every_cpu(work: Callable[[T], U], items: Iterable[T]) -> list[U]:
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        return list(pool.map(work, items))

@@ -1,0 +1,73 @@
+"""ELF core files, of a process or of a machine. They are read forwards, as a stream is."""
+
+import struct
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from ._dump import FILE, Chunk, Gap
+from ._ranges import EVERYTHING, copy, read_range
+from ._stream import Stream
+
+ET_CORE, PT_LOAD, PF_W = 4, 1, 2
+MANY = 0xFFFF  # as a count of segments: the table runs up to the first one's data
+MAX_SEGMENTS = 1 << 20
+
+# For each class: the file header's table offset and count, and a program header with its fields.
+LAYOUTS = {
+    1: (struct.Struct("<28xI12xH"), struct.Struct("<7I4x"), (0, 6, 1, 2, 3, 4, 5)),
+    2: (struct.Struct("<32xQ16xH"), struct.Struct("<2I5Q8x"), (0, 1, 2, 3, 4, 5, 6)),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Segment:
+    kind: int
+    flags: int
+    offset: int
+    virtual: int
+    physical: int
+    stored: int
+    size: int
+
+
+def is_core(start: bytes) -> bool:
+    is_elf = start.startswith((b"\x7fELF\1\1", b"\x7fELF\2\1"))
+    return is_elf and start[16:18] == ET_CORE.to_bytes(2, "little")
+
+
+def read_core(stream: Stream) -> Iterator[Chunk | Gap]:
+    """Addresses are physical if the file gives any. Notes, which hold registers, come too."""
+    header, entry, fields = LAYOUTS[stream.peek(5)[4]]
+    table, count = header.unpack(stream.peek(header.size).ljust(header.size, b"\0"))
+    yield from copy(stream, 0, table, FILE)
+
+    segments: list[Segment] = []
+    data_start = EVERYTHING
+    while len(segments) < (MAX_SEGMENTS if count == MANY else count):
+        if stream.position + entry.size > data_start or len(stream.peek(entry.size)) < entry.size:
+            break
+        raw = stream.read(entry.size)
+        yield Chunk(stream.position - entry.size, raw, FILE)  # a wrong count makes this memory
+        values = entry.unpack(raw)
+        segments.append(segment := Segment(*(values[field] for field in fields)))
+        if segment.stored:
+            data_start = min(data_start, segment.offset)
+    loads = sorted((s for s in segments if s.kind == PT_LOAD), key=lambda s: s.offset)
+    if (count != MANY and len(segments) < count) or not any(s.stored for s in loads):
+        yield Gap(0, 0, "the table of segments is damaged, cut short or empty")
+
+    is_machine = any(segment.physical for segment in loads)
+    for segment in loads:
+        address = segment.physical if is_machine else segment.virtual
+        # Cores leave out what a process maps read-only from files. A key is not written there.
+        if segment.size > segment.stored and segment.flags & PF_W:
+            yield Gap(
+                address + segment.stored, segment.size - segment.stored, "left out of the core"
+            )
+        if segment.stored:
+            yield from copy(stream, stream.position, max(0, segment.offset - stream.position), FILE)
+            seen = min(max(0, stream.position - segment.offset), segment.stored)  # mapped twice
+            yield from read_range(stream, address + seen, segment.stored - seen)
+    yield from copy(stream, stream.position, EVERYTHING, FILE)
+    if any(s.stored and s.offset + s.stored > stream.position for s in set(segments) - set(loads)):
+        yield Gap(0, 0, "the dump ends before its notes do")

@@ -1,0 +1,73 @@
+"""Every number in a dump that could be a scalar v, to be looked up by the x of v·G.
+
+This is the attacker's index. It takes numbers where programs keep them, at multiples of eight
+bytes, and passes over pages that are random nearly throughout, which hold compressed data.
+"""
+
+from array import array
+from collections.abc import Iterable, Iterator, Set
+from dataclasses import dataclass
+from functools import partial
+
+from ._curve import Curve, on_every_cpu
+from ._dump import Chunk
+
+PAGE = 4096
+STEP = 8
+MAX_WINDOWS = PAGE // STEP * 3 // 4
+MAX_REMEMBERED = 1 << 20  # pages and seams
+
+
+@dataclass(frozen=True)
+class Piece:
+    """The windows of a page, or of the seam between two, with two marks for each."""
+
+    offsets: "array[int]"
+    windows: bytes
+    marks: "array[int]"
+
+
+# Most pages of a dump are in the next one too, and in other guests, at whatever address.
+remembered: dict[tuple[Curve, int], Piece | None] = {}
+
+
+class Scalars:
+    def __init__(self, curve: Curve) -> None:
+        self._curve = curve
+        self._pieces: list[tuple[int, Piece]] = []
+
+    def add(self, chunk: Chunk) -> None:
+        if len(remembered) > MAX_REMEMBERED:
+            remembered.clear()
+        parts = [(at, data, (self._curve, hash(data))) for at, data in self._split(chunk)]
+        new = {key: data for _, data, key in parts if key not in remembered}
+        examined = on_every_cpu(partial(examine, self._curve), new.values())
+        remembered.update(zip(new, examined, strict=True))
+        self._pieces += [(at, piece) for at, _, key in parts if (piece := remembered[key])]
+
+    def with_marks(self, marks: Set[int]) -> Iterable[tuple[int, int, int]]:
+        """(mark, address, v) for each v in memory whose multiple of G has one of these marks."""
+        size = self._curve.size
+        for address, piece in self._pieces:
+            for mark in marks & set(piece.marks) if not marks.isdisjoint(piece.marks) else ():
+                number, reverse = divmod(piece.marks.index(mark), 2)
+                window = piece.windows[number * size : (number + 1) * size]
+                value = int.from_bytes(window, "little" if reverse else "big")
+                yield mark, address + piece.offsets[number], value
+
+    def _split(self, chunk: Chunk) -> Iterator[tuple[int, bytes]]:
+        reach = (self._curve.size - 1) // STEP * STEP
+        start = -chunk.address % STEP
+        for end in range(PAGE - chunk.address % PAGE, len(chunk.data) + PAGE, PAGE):
+            seam = max(start, end - reach)
+            yield chunk.address + start, chunk.data[start:end]
+            yield chunk.address + seam, chunk.data[seam : end + reach]
+            start = end
+
+
+def examine(curve: Curve, data: bytes) -> Piece | None:
+    offsets = curve.random_windows(data, STEP)
+    if not 0 < len(offsets) <= MAX_WINDOWS:
+        return None
+    windows = b"".join(data[offset : offset + curve.size] for offset in offsets)
+    return Piece(offsets, windows, curve.mark_multiples(windows))

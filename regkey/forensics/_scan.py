@@ -1,0 +1,102 @@
+"""The work and the report of `regkey scan`."""
+
+import json
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, dataclass
+
+from rich.console import Console
+from rich.progress import DownloadColumn, Progress
+
+from .._console import Status, printable
+from .._public_key import load_public_key
+from . import _unknown
+from ._dump import MEMORY, Chunk, Dump, Gap
+from ._files import read_dump
+from ._findings import Findings, Hit
+from ._known import key_patterns
+from ._search import Search
+
+JSON_VERSION = 1
+SHOWN = 20  # hits, and gaps
+
+ASSUMPTIONS = (
+    "Any 8 bytes of the key in a row count, at any alignment: in either order, in Montgomery form, "
+    "as hex or as base64. Runs too regular to be told from chance do not."
+)
+VERDICTS = {Status.DONE: "clean", Status.NEGATIVE: "found", Status.INCONCLUSIVE: "inconclusive"}
+CONCLUSIONS = {
+    Status.DONE: "The key was not found.",
+    Status.NEGATIVE: "The key was FOUND.",
+    Status.INCONCLUSIVE: "Inconclusive: the key was not found, but the dump is incomplete.",
+}
+
+
+@dataclass(frozen=True)
+class Report:
+    path: str
+    format: str
+    assumptions: str
+    findings: Findings
+
+    @property
+    def status(self) -> Status:
+        if self.findings.hits:
+            return Status.NEGATIVE
+        return Status.DONE if self.findings.complete else Status.INCONCLUSIVE
+
+    def as_json(self) -> str:
+        about = {"version": JSON_VERSION, "dump": self.path, "format": self.format}
+        outcome = {"verdict": VERDICTS[self.status], "complete": self.findings.complete}
+        details = asdict(self.findings) | {"assumptions": self.assumptions}
+        return json.dumps(about | outcome | details, indent=2)
+
+    def as_text(self) -> str:
+        best_first = sorted(self.findings.hits, key=lambda hit: not hit.whole)
+        lines = [
+            f"{printable(self.path)} ({self.format}): searched {self.findings.searched:,} bytes.",
+            self.assumptions,
+            *first_few([describe_hit(hit) for hit in best_first]),
+            *first_few([describe_gap(gap) for gap in self.findings.gaps]),
+            CONCLUSIONS[self.status],
+        ]
+        return "\n".join(lines)
+
+
+def first_few(lines: list[str]) -> Iterator[str]:
+    yield from (f"  {line}" for line in lines[:SHOWN])
+    if len(lines) > SHOWN:
+        yield f"  and {len(lines) - SHOWN:,} more, which --json lists"
+
+
+def describe_hit(hit: Hit) -> str:
+    place = f"{'address' if hit.region == MEMORY else 'file offset'} {hit.address:#x}"
+    return f"{place}: {hit.secret}, {'whole' if hit.whole else f'{hit.size} bytes'}, {hit.form}"
+
+
+def describe_gap(gap: Gap) -> str:
+    extent = f" {gap.size:,} bytes at {gap.address:#x}" if gap.size else ""
+    return f"not searched{extent}: {gap.reason}"
+
+
+def by_key(path: str, key: str, passphrase_file: str | None) -> Report:
+    return scan(path, Search(key_patterns(key, passphrase_file)).run, ASSUMPTIONS)
+
+
+def by_public_key(path: str, public_key: str, algorithm: str | None) -> Report:
+    key = load_public_key(public_key, algorithm=algorithm)
+    return scan(path, lambda dump: _unknown.find_by_public_key(dump, key), _unknown.ASSUMPTIONS)
+
+
+def scan(path: str, search: Callable[[Dump], Findings], assumptions: str) -> Report:
+    dump, errors = read_dump(path), Console(stderr=True)
+    columns = *Progress.get_default_columns(), DownloadColumn(binary_units=True)
+    with Progress(*columns, console=errors, transient=True, disable=not errors.is_terminal) as bar:
+        task = bar.add_task("Searching", total=None)
+
+        def watched() -> Iterator[Chunk | Gap]:
+            for piece in dump:
+                yield piece
+                bar.update(task, completed=dump.position, total=dump.size)
+
+        findings = search(watched())
+    return Report(path, dump.format, assumptions, findings)

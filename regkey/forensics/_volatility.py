@@ -1,0 +1,59 @@
+"""Runs volatility3 as a separate program. Only _plugins/, which runs inside that, imports it."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterable
+from importlib.util import find_spec
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from .._errors import Error
+
+FilePath = str | os.PathLike[str]
+
+PLUGINS = Path(__file__).with_name("_plugins")
+VOL = sys.executable, "-P", "-c", "import sys, volatility3.cli as c; sys.argv[0] = 'vol'; c.main()"
+
+
+def require_volatility() -> None:
+    if not find_spec("volatility3"):
+        raise Error("volatility3 is not installed. Install RegKey with its extra `volatility`.")
+
+
+def volatility(
+    dump: FilePath, symbols: FilePath, plugin: str, *arguments: str
+) -> list[dict[str, Any]]:
+    """The rows that a plugin such as "linux.pslist" gives. `symbols` is from `Guest.symbols`."""
+    require_volatility()
+    with TemporaryDirectory(prefix="regkey-volatility-") as scratch:
+        try:
+            Path(dump).open("rb").close()
+            shutil.copyfile(symbols, Path(scratch, "linux.json.xz"))
+        except OSError as error:
+            raise Error(f"cannot read {error.filename}: {error.strerror}.") from None
+        options = {
+            "--single-location": Path(dump).absolute().as_uri(),
+            "--symbol-dirs": scratch,
+            "--cache-path": scratch,
+            "--plugin-dirs": PLUGINS,
+            "--renderer": "json",
+        }
+        command = [*VOL, "--quiet", "--offline", *(f"{o}={value}" for o, value in options.items())]
+        result = subprocess.run([*command, plugin, *arguments], capture_output=True, text=True)
+    if "Unsatisfied requirement" in result.stdout:
+        raise Error(f"volatility3 finds no kernel in {dump} that matches {symbols}.")
+    if result.returncode:
+        raise Error(f"volatility3 failed: {' '.join(result.stderr.split()[-40:])}")
+    return list(json.loads(result.stdout))
+
+
+def owners(dump: FilePath, symbols: FilePath, addresses: Iterable[int]) -> dict[int, str]:
+    """Whose memory each physical address is: a process and its mapping, the kernel's, or free."""
+    if not (wanted := [hex(address) for address in sorted(set(addresses))]):
+        return {}
+    rows = volatility(dump, symbols, "owners.Owners", "--addresses", *wanted)
+    return {row["Address"]: row["Owner"] for row in rows}

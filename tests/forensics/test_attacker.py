@@ -1,0 +1,75 @@
+"""The algebra, and the attacker on memory made up here."""
+
+import hashlib
+from random import Random
+
+import pytest
+from cryptography.hazmat.primitives.asymmetric.utils import encode_dss_signature
+from hypothesis import given
+from hypothesis import strategies as st
+
+import regkey
+from attacks.harness import model
+from regkey.forensics import Attacker, Chunk, SplitTuple, solve
+
+SM2_ORDER = 0xFFFFFFFEFFFFFFFFFFFFFFFFFFFFFFFF7203DF6B21C6052B53BBF40939D54123
+# The order, and s as each standard gives it. The algebra holds for any r.
+SCHEMES = {
+    "ecdsa-p256": (model.N, lambda d, k, e, r, n: (e + r * d) * pow(k, -1, n) % n),
+    "schnorr-p256": (model.N, lambda d, k, e, r, n: (k + e * d) % n),
+    "sm2": (SM2_ORDER, lambda d, k, e, r, n: (k - r * d) * pow(1 + d, -1, n) % n),
+}
+PAIRS = [*((name, name) for name in SCHEMES), ("ecdsa-p256", "schnorr-p256")]
+
+
+@given(st.sampled_from(PAIRS), st.integers())
+def test_two_tuples_give_k1_and_d(algorithms, seed):
+    numbers = (Random(f"{seed} {i}").getrandbits(255) for i in range(8))
+    d, k1, tuples = next(numbers), next(numbers), []
+    for algorithm in algorithms:
+        (n, s_of), (k2, e, r) = SCHEMES[algorithm], (next(numbers) for _ in range(3))
+        tuples.append(SplitTuple(algorithm, k2, e, r, s_of(d, k1 + k2, e, r, n)))
+    assert solve(*tuples) == (k1, d)
+    assert str(k2) not in repr(tuples)
+    with pytest.raises(regkey.Error, match="not two different"):
+        solve(tuples[0], tuples[0])
+
+
+def signed(d, k, message):
+    return message, encode_dss_signature(*model.ecdsa(d, k, hashlib.sha256(message).digest()))
+
+
+def memory(*parts):
+    """The first part straddles two pages."""
+    return [Chunk(0x1000, bytes(4096 - 16) + bytes(24).join(parts) + bytes(100))]
+
+
+K1, OTHER_K1, *K2S = (Random(seed).getrandbits(255) for seed in range(6))
+
+
+@pytest.fixture
+def attacker(vault, plain):
+    return Attacker(vault.import_key(plain.path).public_key())
+
+
+def test_tuples_are_paired_across_dumps_and_only_under_one_k1(attacker, plain):
+    def study(k1, k2, order):
+        dump = memory(k2.to_bytes(32, order), model.K1 + model.times_g(k1))
+        published = [signed(plain.d, k1 + half, b"%d" % half) for half in K2S]
+        return [found.k2 for found in attacker.study(dump, published)]
+
+    assert study(K1, K2S[0], "big") == study(K1, K2S[0], "little") == [K2S[0]]
+    assert study(OTHER_K1, K2S[1], "big") == [K2S[1]]
+    assert attacker.private_key is None
+    assert study(K1, K2S[2], "little") == [K2S[2]]
+    assert (attacker.private_key, attacker.method) == (plain.d, "two k2 under one k1")
+
+
+def test_a_negated_nonce_is_enough(attacker, plain):
+    attacker.study(memory((model.N - K1).to_bytes(32)), [signed(plain.d, K1, b"")])
+    assert (attacker.private_key, attacker.method) == (plain.d, "a nonce")
+
+
+def test_a_malformed_signature_is_named(attacker):
+    with pytest.raises(regkey.Error, match="not in DER"):
+        attacker.study([], [(b"", bytes(64))])

@@ -1,0 +1,108 @@
+"""Every dump format, whole and damaged."""
+
+import bz2
+import gzip
+import lzma
+import tracemalloc
+from functools import partial
+from pathlib import Path
+from random import Random
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import regkey
+from regkey.forensics import find_secrets, read_dump
+
+from . import dumps
+
+SECRET = Random(1).randbytes(32)
+FILLER = Random(2).randbytes(70_000)
+# The secret straddles the first two ranges, which adjoin.
+RANGES = {0x1000: FILLER[:4086] + SECRET[:10], 0x2000: SECRET[10:] + FILLER, 0x100000: FILLER}
+FORMATS = {
+    "LiME": dumps.lime,
+    "LiME, zlib": dumps.lime_compressed,
+    "LiME, gzip": lambda ranges: b"".join(
+        gzip.compress(dumps.lime({a: ranges[a]})) for a in ranges
+    ),
+    "AVML": dumps.avml,
+    "AVML, xz": lambda ranges: lzma.compress(dumps.old_avml(ranges), preset=0),
+    "ELF core": dumps.elf,
+    "ELF core, bzip2": lambda ranges: bz2.compress(dumps.elf(ranges, physical=True)),
+    "ELF core, gzip": lambda ranges: gzip.compress(dumps.elf(ranges, count=0xFFFF)),
+}
+FILES = {name: write(RANGES) for name, write in FORMATS.items()}
+
+
+def search(content, secret=SECRET):
+    Path("dump").write_bytes(content)
+    return find_secrets(read_dump("dump"), {"secret": secret})
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_a_whole_dump(name):
+    findings = search(FILES[name])
+    assert [(hit.address, hit.whole) for hit in findings.hits] == [(0x2000 - 10, True)]
+    assert findings.complete
+    assert 0 <= findings.searched - sum(map(len, RANGES.values())) < 400
+    list(dump := read_dump("dump"))
+    assert dump.format == name
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_a_truncated_dump_is_searched_and_never_complete(name):
+    content = FILES[name]
+    for size in 0, 3, 20, 40, 1000, len(content) // 3, len(content) - 9, len(content) - 1:
+        assert not search(content[:size]).complete, size
+    assert search(content[:-9]).hits
+
+
+@settings(max_examples=150)
+@given(st.sampled_from(list(FILES)), st.integers(8, 400), st.binary(min_size=1, max_size=8))
+def test_damaged_headers_never_hide_a_secret_from_a_complete_search(name, at, noise):
+    findings = search(FILES[name][:at] + noise + FILES[name][at + len(noise) :])
+    assert findings.hits or not findings.complete
+
+
+def test_sizes_in_headers_are_not_trusted():
+    endless = search(dumps.header(0x4C694D45, 1, 0, 2**63) + SECRET)
+    assert (len(endless.hits), endless.gaps[0].size) == (1, 2**63 - 32)
+    short = search(dumps.header(0x4C694D45, 1, 0, 10) + FILLER[:100] + SECRET)
+    assert [(hit.region, hit.address) for hit in short.hits] == [("file", 132)]
+    assert not short.complete
+
+
+def test_a_damaged_frame_loses_only_itself():
+    content = bytearray(dumps.avml({0: FILLER + FILLER + SECRET}))
+    content[500] ^= 1
+    findings = search(content)
+    assert [hit.address for hit in findings.hits] == [2 * len(FILLER)]
+    assert [(gap.address, gap.size) for gap in findings.gaps] == [(0, 65536)]
+
+
+def test_a_cores_notes_are_searched_and_what_it_left_out_is_named():
+    findings = search(dumps.elf({0x1000: FILLER}, notes=SECRET, left_out=4096))
+    assert [hit.region for hit in findings.hits] == ["file"]
+    assert [(gap.address, gap.size) for gap in findings.gaps] == [(0x1000 + len(FILLER), 4096)]
+
+
+@pytest.mark.parametrize("compress", [partial(gzip.compress, compresslevel=1), bz2.compress])
+def test_a_compressed_dump_need_not_fit_in_memory(compress):
+    content = compress(bytes(32 << 20)) * 4 + compress(SECRET)
+    tracemalloc.start()
+    findings = search(content)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert [hit.address for hit in findings.hits] == [128 << 20]
+    assert peak < 40 << 20
+
+
+@pytest.mark.parametrize(
+    ("start", "cause"),
+    [(b"\x28\xb5\x2f\xfd", "zstd -dc"), (b"KDUMP   ", "makedumpfile -E"), (b"PK\3\4", "zip")],
+)
+def test_a_format_that_would_look_clean_is_refused(start, cause):
+    with pytest.raises(regkey.Error, match=cause):
+        search(start + FILLER)

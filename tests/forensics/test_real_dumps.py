@@ -1,0 +1,65 @@
+"""The readers and volatility3, on what LiME and QEMU really write."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+import regkey
+from regkey import forensics
+from regkey.lab import Guest
+
+# It holds one value in its heap. It leaves another in the kernel's log, and a third in freed pages.
+HOLDER = """
+import mmap, time
+def value(name): return bytes(byte ^ 0x55 for byte in open(name, "rb").read())
+held = value("held")
+open("/dev/kmsg", "w").write(value("logged").hex())
+with mmap.mmap(-1, 8 << 20, mmap.MAP_PRIVATE) as pages:
+    pages.write(value("freed").ljust(4096) * 2048)
+open("/tmp/ready", "w")
+time.sleep(600)
+"""
+SECRETS = {name: os.urandom(32) for name in ("held", "logged", "freed")}
+
+
+def start_holder(kernel):
+    files = {name: bytes(byte ^ 0x55 for byte in value) for name, value in SECRETS.items()}
+    guest = Guest(kernel, files={**files, "holder.py": HOLDER.encode()}, memory=192)
+    pid = guest.start("exec python3 holder.py")
+    guest.run("until [ -e /tmp/ready ]; do sleep 0.1; done")
+    return guest, pid
+
+
+def test_volatility_names_the_owners(kernel):
+    guest, pid = start_holder(kernel)
+    with guest:
+        dump, symbols = guest.dump("ram"), guest.symbols("symbols.json.xz")
+    hits = forensics.find_secrets(forensics.read_dump(dump), SECRETS).hits
+    owners = forensics.owners(dump, symbols, (hit.address for hit in hits))
+    of = {name: {owners[hit.address] for hit in hits if hit.secret == name} for name in SECRETS}
+    assert any(owner.startswith(f"python3 (pid {pid}), ") for owner in of["held"])
+    assert "kernel" in of["logged"]
+    assert "free page" in of["freed"]
+
+    os.truncate(dump, 1 << 20)
+    with pytest.raises(regkey.Error, match="finds no kernel"):
+        forensics.volatility(dump, symbols, "linux.pslist")
+
+
+@pytest.mark.slow
+def test_the_formats_agree(lab):
+    def held(path):
+        findings = forensics.find_secrets(forensics.read_dump(path), {"held": SECRETS["held"]})
+        Path(path).unlink()
+        assert findings.complete
+        return {hit.address for hit in findings.hits if hit.whole and hit.region == "memory"}
+
+    guest, _ = start_holder("6.1")
+    with guest:
+        addresses = held(guest.dump("raw"))
+        guest.monitor(f"dump-guest-memory {Path('elf').absolute()}")
+        assert held("elf") & addresses
+        assert held(guest.lime("lime")) & addresses
+        assert held(guest.lime("padded", format="padded")) & addresses
+        assert held(guest.lime("unpadded", format="raw"))
