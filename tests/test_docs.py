@@ -18,7 +18,7 @@ def blocks(page, language):
 
 
 @pytest.mark.skipif(Path("/dev/regkey").exists(), reason="the examples would use the real device")
-@pytest.mark.parametrize("page", ["README.md", "docs/api.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/api.md", "docs/forensics.md"])
 def test_python_examples(page):
     Path("passphrase.txt").write_text("sesame\n")
     [example] = blocks(page, "python")

@@ -7,8 +7,13 @@
 /* Random windows have five distinct bytes or more all but about once in a million times. */
 #define MIN_DISTINCT 5
 
-/* The filter has 2^FILTER_EXTRA bits for each slot, so few windows of a dump get past it. */
-#define FILTER_EXTRA 5
+/*
+ * STRIDE windows in a row have GRAM bytes in common, so one look at those can rule them all out.
+ * The filter holds the patterns' grams, in 2^FILTER_EXTRA bits for each slot.
+ */
+#define STRIDE 4
+#define GRAM (SEARCH_WINDOW - STRIDE + 1)
+#define FILTER_EXTRA 4
 
 struct search {
 	const uint8_t *patterns;
@@ -27,15 +32,28 @@ static uint64_t window_at(const uint8_t *bytes)
 	return window;
 }
 
+static uint64_t hash(uint64_t value, unsigned int bits)
+{
+	return value * 0x9e3779b97f4a7c15 >> (64 - bits);
+}
+
+/* For the gram at the start of `window`. */
 static uint64_t filter_bit(const struct search *search, uint64_t window)
 {
-	return window * 0x9e3779b97f4a7c15 >> (64 - FILTER_EXTRA - search->slot_bits);
+	return hash(window & ((1ULL << 8 * GRAM) - 1), search->slot_bits + FILTER_EXTRA);
+}
+
+static bool passes_filter(const struct search *search, uint64_t window)
+{
+	uint64_t bit = filter_bit(search, window);
+
+	return search->filter[bit / 64] >> bit % 64 & 1;
 }
 
 /* The slot that holds `window`, or the empty one where it belongs. */
 static uint32_t *slot_for(const struct search *search, uint64_t window)
 {
-	size_t slot = filter_bit(search, window) >> FILTER_EXTRA;
+	size_t slot = hash(window, search->slot_bits);
 
 	while (search->slots[slot] &&
 	       window_at(search->patterns + search->slots[slot] - 1) != window)
@@ -75,14 +93,17 @@ struct search *search_new(const uint8_t *patterns, const uint32_t *ends, size_t 
 	}
 	for (size_t pattern = 0, at = 0; pattern < count; at = ends[pattern++]) {
 		for (; at + SEARCH_WINDOW <= ends[pattern]; at++) {
-			uint64_t window = window_at(patterns + at),
-				 bit = filter_bit(search, window);
+			uint64_t window = window_at(patterns + at);
 			uint32_t *slot = slot_for(search, window);
 
 			if (*slot || !is_telling(patterns + at))
 				continue;
 			*slot = (uint32_t)at + 1;
-			search->filter[bit / 64] |= (uint64_t)1 << bit % 64;
+			for (int skipped = 0; skipped < STRIDE; skipped++) {
+				uint64_t bit = filter_bit(search, window >> 8 * skipped);
+
+				search->filter[bit / 64] |= (uint64_t)1 << bit % 64;
+			}
 		}
 	}
 	return search;
@@ -134,12 +155,15 @@ size_t search_find(const struct search *shared, const uint8_t *data, size_t size
 	size_t found = 0, at;
 
 	for (at = *position; at + SEARCH_WINDOW <= size && found < capacity; at++) {
-		uint64_t window = window_at(data + at), bit = filter_bit(&search, window);
 		uint32_t slot;
 
-		if (__builtin_expect(!(search.filter[bit / 64] >> bit % 64 & 1), 1))
-			continue;
-		slot = *slot_for(&search, window);
+		while (at + STRIDE - 1 + SEARCH_WINDOW <= size &&
+		       __builtin_expect(!passes_filter(&search, window_at(data + at + STRIDE - 1)),
+					1))
+			at += STRIDE;
+		if (at + SEARCH_WINDOW > size)
+			break;
+		slot = *slot_for(&search, window_at(data + at));
 		if (slot) {
 			runs[found] = grow(&search, data, size, at, slot - 1);
 			at = runs[found].offset + runs[found].size - SEARCH_WINDOW;

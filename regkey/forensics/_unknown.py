@@ -4,7 +4,6 @@ import re
 from array import array
 from base64 import b64decode
 from collections.abc import Iterator
-from functools import partial
 
 from .._public_key import PublicKey
 from ._cffi import ffi, lib
@@ -14,6 +13,7 @@ from ._findings import MAX_LISTED, Findings, Hit, overlapping
 from ._schemes import curve_and_point
 
 SLICE = 512 << 10  # bytes for a thread at a time
+SLICES_AT_ONCE = 64
 LONGEST_TEXT = 2048  # a PEM block with explicit parameters fits
 
 ASSUMPTIONS = (
@@ -29,10 +29,18 @@ def find_by_public_key(dump: Dump, public_key: PublicKey) -> Findings:
     """Find the private key of `public_key`, if it is whole. docs/forensics.md has the limits."""
     sweep, findings = Sweep(public_key), Findings()
     hits: dict[Hit, None] = {}
+    waiting: list[tuple[Chunk, int]] = []
+
+    def search_waiting() -> None:
+        for found in on_every_cpu(lambda piece: sweep.hits_in(*piece), waiting):
+            hits.update(dict.fromkeys(found[: MAX_LISTED - len(hits)]))
+        waiting.clear()
+
     for chunk in overlapping(dump, LONGEST_TEXT, findings):
-        starts = range(0, len(chunk.data), SLICE)
-        for found in on_every_cpu(partial(sweep.hits_in, chunk), starts):
-            hits |= dict.fromkeys(found[: MAX_LISTED - len(hits)])
+        waiting += [(chunk, start) for start in range(0, len(chunk.data), SLICE)]
+        if len(waiting) >= SLICES_AT_ONCE:
+            search_waiting()
+    search_waiting()
     findings.hits = sorted(hits, key=lambda hit: (hit.region, hit.address))
     return findings
 
