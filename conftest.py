@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+from cryptography.hazmat.primitives import serialization
 from hypothesis import settings
 
 import regkey
@@ -73,11 +74,16 @@ class PlainKey:
     key: object
     d: int
 
+    @property
+    def public(self):
+        with regkey.Vault.ephemeral() as vault:
+            return vault.import_key(self.path).public_key()
+
 
 @pytest.fixture
 def plain(tmp_path):
-    key = write_test_key(tmp_path / "plain.pem")
-    return PlainKey(tmp_path / "plain.pem", key, key.private_numbers().private_value)
+    d = write_test_key(path := tmp_path / "plain.pem")
+    return PlainKey(path, serialization.load_pem_private_key(path.read_bytes(), None), d)
 
 
 @pytest.fixture(scope="session")

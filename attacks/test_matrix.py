@@ -36,6 +36,8 @@ def test_the_whole_matrix_on_the_simulated_backend(lab):
     assert falls_to(targets.SHARED_K1) == dict.fromkeys(any_dump, TWO_K2)
     assert falls_to(targets.KEPT_K1) == dict.fromkeys(any_dump[1:], TWO_K2)
     assert falls_to(targets.UNWIPED_K2) == dict.fromkeys(any_dump, TWO_K2)
+    for target in targets.OTHER_SCHEMES:
+        assert falls_to(target) == {"repeated dumps": TWO_K2}
     assert falls_to(targets.SEALED) == {}
     assert falls_to(targets.MASTER_IN_RAM) == {"aeskeyfind": "the master key's schedule"}
     assert "| sealed | nothing | nothing (4) |" in Path("matrix.md").read_text()

@@ -20,9 +20,9 @@ def snapshots(kind, plain, vault_files, where, count):
 
 def found(snapshot, plain, vault_files, *more):
     secrets = vault_secrets(vault_files.path, vault_files.passphrase)
-    findings = Search([*key_and_nonces(plain.d, snapshot.signatures), *secrets, *more]).run(
-        snapshot.dump
-    )
+    findings = Search(
+        [*key_and_nonces(plain.d, plain.public, snapshot.signatures), *secrets, *more]
+    ).run(snapshot.dump)
     assert findings.searched > 10 << 20
     assert {gap.reason for gap in findings.gaps} <= {MASTER_PAGE_REASON}
     return {hit.secret for hit in findings.hits}
@@ -48,7 +48,9 @@ def test_sealed_mode_gives_away_nothing(plain, vault_files, inject, faults):
 def test_split_mode_holds_only_the_k2_in_flight(plain, vault_files):
     for snapshot in snapshots("split", plain, vault_files, inside("sign_split"), 3):
         [k1] = k1s_in(snapshot.dump, vault_files.master, plain.d)
-        *past, current = ((k - k1) % model.N for k in nonces(plain.d, snapshot.signatures))
+        *past, current = (
+            (k - k1) % model.N for k in nonces(plain.d, plain.public, snapshot.signatures)
+        )
         named = [("k1", k1), ("k2 in flight", current), *(("past k2", k2) for k2 in past)]
         more = (form for name, value in named for form in scalar_forms(name, value, model.N))
         assert found(snapshot, plain, vault_files, *more) == {"k2 in flight"}

@@ -16,7 +16,7 @@ objects = $(patsubst csrc/%.c,$(BUILD)/%.o,$(wildcard csrc/$(1)/*.c))
 
 .PHONY: all tools
 
-all: $(OUT)/libregkey.so $(OUT)/regkey-trusted $(OUT)/kmod
+all: $(OUT)/libregkey.so $(OUT)/regkey-trusted $(OUT)/kmod $(BUILD)/field_chains.o
 
 # cffi compiles these into its modules. This target only checks them for warnings.
 tools: $(call objects,tools)
@@ -36,7 +36,11 @@ $(OUT)/kmod: $(wildcard csrc/kmod/* csrc/driver/*) $(BUILD)/core.S $(BUILD)/core
 $(BUILD)/core.S $(BUILD)/core.h &: $(wildcard csrc/core/*.py)
 	"$(PYTHON)" -m csrc.core $(BUILD)
 
-$(BUILD)/core.o: $(BUILD)/core.S
+# For the benchmark's module, which links it in.
+$(BUILD)/field_chains.S: csrc/tools/field_loops.py $(BUILD)/core.S
+	"$(PYTHON)" -m csrc.tools.field_loops $@
+
+$(BUILD)/%.o: $(BUILD)/%.S
 	$(CC) -c -o $@ $<
 
 $(BUILD)/%.o: csrc/%.c $(BUILD)/core.h

@@ -6,30 +6,28 @@ from pathlib import Path
 from cffi import FFI
 
 
-def binding(package: str, headers: list[str], libraries: list[str], sources: list[str]) -> FFI:
-    """`package`._cffi, declaring all of `headers` and compiling `sources` in."""
+def binding(package: str, headers: list[str], sources: list[str], objects: list[str]) -> FFI:
+    """`package`._cffi, declaring all of `headers`, with `sources` and built `objects` inside."""
     ffi = FFI()
     for header in headers:
-        ffi.cdef(re.sub(r"(?m)^#.*$", "", Path("csrc", header).read_text()))
+        ffi.cdef(re.sub(r"(?m)^#.*$", "", Path("csrc", f"{header}.h").read_text()))
     ffi.set_source(
         f"{package}._cffi",
-        "".join(f'#include "{header}"\n' for header in headers),
-        sources=[f"csrc/{source}" for source in sources],
+        "".join(f'#include "{header}.h"\n' for header in headers),
+        sources=[f"csrc/{source}.c" for source in sources],
+        extra_objects=[f"build/native/{name}.o" for name in objects],
         define_macros=[("_GNU_SOURCE", "1")],
         include_dirs=["csrc", "csrc/lib", "csrc/driver", "build/native"],
-        libraries=libraries,
+        libraries=["regkey", "crypto"],
         extra_link_args=["-Wl,-z,now,-rpath,$ORIGIN/" + "../" * package.count(".") + "_lib"],
     )
     return ffi
 
 
+LOOPS = [f"tools/{name}" for name in ("loops", "secp256k1_loops", "field_loops")]
 SEARCHES = [f"tools/{name}" for name in ("search", "curve", "windows", "sweep", "known_key")]
+KEY_PARSER = ["trusted/plain_key", "trusted/passphrase"]
 
-library = binding("regkey", ["lib/regkey.h"], ["regkey"], [])
-bench = binding("regkey.bench", ["tools/loops.h"], ["regkey", "crypto"], ["tools/loops.c"])
-forensics = binding(
-    "regkey.forensics",
-    [f"{name}.h" for name in SEARCHES],
-    ["regkey", "crypto"],
-    [f"{name}.c" for name in (*SEARCHES, "trusted/plain_key", "trusted/passphrase")],
-)
+library = binding("regkey", ["lib/regkey"], [], [])
+bench = binding("regkey.bench", LOOPS, LOOPS, ["field_chains"])
+forensics = binding("regkey.forensics", SEARCHES, SEARCHES + KEY_PARSER, [])

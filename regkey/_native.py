@@ -69,16 +69,33 @@ class Passphrase:
             self.handle.size = len(self._buffer) - 1
 
 
-@lru_cache(maxsize=64)
-def scheme(algorithm: str, hash: str | None, prehashed: bool, format: str | None) -> Handle:
+def id_bytes(id: str | Bytes | None) -> bytes | None:
+    if isinstance(id, str):
+        return id.encode(errors="surrogateescape")
+    return None if id is None else bytes(ffi.buffer(c_bytes(id, "ID")))
+
+
+class Scheme:
     """The checked form of a signature's options."""
-    for name, option in ("hash", hash), ("format", format):
-        if not isinstance(option, str | None):
-            raise TypeError(f"{name} must be a name, not {type(option).__name__}")
-    handle = ffi.new("struct rk_scheme *")
-    arguments = c_string(algorithm), c_string(hash), bool(prehashed), c_string(format)
-    checked(lib.rk_scheme_init(handle, *arguments))
-    return handle
+
+    def __init__(
+        self,
+        algorithm: str,
+        hash: str | None,
+        prehashed: bool,
+        format: str | None,
+        id: bytes | None,
+    ) -> None:
+        for name, option in ("hash", hash), ("format", format):
+            if not isinstance(option, str | None):
+                raise TypeError(f"{name} must be a name, not {type(option).__name__}")
+        self.handle = ffi.new("struct rk_scheme *")
+        self._id = ffi.NULL if id is None else ffi.new("uint8_t[]", id)
+        names = c_string(algorithm), c_string(hash), bool(prehashed), c_string(format)
+        checked(lib.rk_scheme_init(self.handle, *names, self._id, len(id or b"")))
+
+
+scheme = lru_cache(maxsize=64)(Scheme)
 
 
 def pem(write: Handle, key: Handle) -> bytes:

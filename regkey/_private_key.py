@@ -3,8 +3,21 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+from ._algorithms import ALGORITHMS
 from ._errors import Error
-from ._native import Bytes, FilePath, Handle, c_bytes, c_path, checked, ffi, lib, scheme, text
+from ._native import (
+    Bytes,
+    FilePath,
+    Handle,
+    c_bytes,
+    c_path,
+    checked,
+    ffi,
+    id_bytes,
+    lib,
+    scheme,
+    text,
+)
 from ._public_key import PublicKey
 from ._threads import share_out
 
@@ -49,12 +62,18 @@ class PrivateKey:
         hash: str | None = None,
         prehashed: bool = False,
         format: str | None = None,
+        id: str | Bytes | None = None,
     ) -> bytes:
-        """Sign `message`, or with `prehashed` a digest. `format` is "der" (default) or "raw"."""
-        options = scheme(self._algorithm, hash, prehashed, format)
+        """Sign `message`, or with `prehashed` a digest. `format` is "der" or "raw".
+
+        `id` is the signer's, for SM2.
+        """
+        options = scheme(
+            self._algorithm, hash, prehashed, format, None if id is None else id_bytes(id)
+        )
         data = message if type(message) is bytes else c_bytes(message, "message")
         signature = ffi.new("uint8_t[]", lib.RK_SIGNATURE_MAX)
-        size = checked(lib.rk_sign(self._handle, options, data, len(data), signature))
+        size = checked(lib.rk_sign(self._handle, options.handle, data, len(data), signature))
         return ffi.buffer(signature, size)[:]  # type: ignore[no-any-return]
 
     def sign_many(
@@ -65,23 +84,36 @@ class PrivateKey:
         hash: str | None = None,
         prehashed: bool = False,
         format: str | None = None,
+        id: str | Bytes | None = None,
     ) -> list[bytes]:
         """Sign each message as `sign` would, on up to `threads` threads, keeping their order."""
         if not 1 <= threads <= MAX_THREADS:
             raise Error(f"threads must be from 1 to {MAX_THREADS}, not {threads}.")
         if isinstance(messages, str | bytes | bytearray | memoryview):
             raise TypeError("sign_many takes a list of messages; for one, use sign")
-        options = scheme(self._algorithm, hash, prehashed, format)
+        options = scheme(
+            self._algorithm, hash, prehashed, format, None if id is None else id_bytes(id)
+        )
         items = list(messages)
         size = max(1, min(CHUNK, -(-len(items) // threads)))
         signatures = [b""] * len(items)
 
         def sign_from(start: int) -> None:
             chunk = slice(start, start + size)
-            signatures[chunk] = self._sign_chunk(options, items[chunk])
+            signatures[chunk] = self._sign_chunk(options.handle, items[chunk])
 
         share_out(sign_from, range(0, len(items), size), threads)
         return signatures
+
+    def exchange(self, peer: PublicKey, *, cofactor: bool = False) -> bytes:
+        """ECDH: the x of the shared point, at full width. Pass it through a KDF before use."""
+        if not isinstance(peer, PublicKey):
+            raise TypeError(f"the peer must be a regkey.PublicKey, not {type(peer).__name__}")
+        secret = ffi.new("uint8_t[]", lib.RK_SECRET_MAX)
+        size = checked(lib.rk_exchange(self._handle, peer._handle, bool(cofactor), secret))
+        result: bytes = ffi.buffer(secret, size)[:]
+        ffi.memmove(secret, bytes(size), size)
+        return result
 
     def _sign_chunk(self, options: Handle, messages: list[Bytes]) -> list[bytes]:
         views = [m if type(m) is bytes else ffi.buffer(c_bytes(m, "message")) for m in messages]
@@ -95,4 +127,7 @@ class PrivateKey:
         ]
 
     def __repr__(self) -> str:
-        return f"<regkey.PrivateKey {self.algorithm}, {self.mode}>"
+        legacy = ALGORITHMS[self.algorithm].legacy
+        return (
+            f"<regkey.PrivateKey {self.algorithm}, {self.mode}{legacy and f', legacy: {legacy}'}>"
+        )

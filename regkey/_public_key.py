@@ -1,4 +1,5 @@
 from ._errors import InvalidSignature
+from ._ids import check_under_ids, ids_to_try
 from ._native import (
     Bytes,
     FilePath,
@@ -8,6 +9,7 @@ from ._native import (
     c_string,
     checked,
     ffi,
+    id_bytes,
     last_error,
     lib,
     pem,
@@ -40,26 +42,50 @@ class PublicKey:
         hash: str | None = None,
         prehashed: bool = False,
         format: str | None = None,
+        id: str | Bytes | None = None,
     ) -> None:
         """Raise `InvalidSignature` unless it is valid. The options are those of `sign`."""
-        options = scheme(self.algorithm, hash, prehashed, format)
         data, claim = c_bytes(message, "message"), c_bytes(signature, "signature")
-        result = checked(lib.rk_verify(self._handle, options, data, len(data), claim, len(claim)))
-        if result != lib.RK_VALID:
-            raise InvalidSignature(last_error())
+
+        def check(candidate: bytes | None) -> None:
+            options = scheme(self.algorithm, hash, prehashed, format, candidate)
+            arguments = options.handle, data, len(data), claim, len(claim)
+            if checked(lib.rk_verify(self._handle, *arguments)) != lib.RK_VALID:
+                raise InvalidSignature(last_error())
+
+        check_under_ids(check, ids_to_try(self.algorithm, prehashed, id_bytes(id)))
+
+    def _prefix(self, hash: str | None, id: bytes | None) -> bytes:
+        """What is hashed ahead of a message."""
+        options, prefix = (
+            scheme(self.algorithm, hash, False, None, id),
+            ffi.new("uint8_t[]", lib.RK_PREFIX_MAX),
+        )
+        size = lib.rk_message_prefix(self._handle, options.handle, prefix)
+        checked(size >= 0)
+        return bytes(ffi.buffer(prefix)[:size])
+
+    def _point(self) -> bytes:
+        """x, then y."""
+        encoded = ffi.new("uint8_t[]", lib.RK_POINT_MAX)
+        return bytes(ffi.buffer(encoded, lib.rk_public_key_point(self._handle, encoded)))[1:]
+
+    def _identity(self) -> tuple[str, bytes]:
+        point = self._point()
+        return self.algorithm, point[: len(point) // 2] if self.algorithm == "bip340" else point
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, PublicKey):
             return NotImplemented
-        return (self.algorithm, self.to_pem()) == (other.algorithm, other.to_pem())
+        return self._identity() == other._identity()
 
     def __hash__(self) -> int:
-        return hash(self.to_pem())
+        return hash(self._identity())
 
     def __repr__(self) -> str:
         return f"<regkey.PublicKey {self.algorithm}>"
 
 
 def load_public_key(path: FilePath, *, algorithm: str | None = None) -> PublicKey:
-    """Read a public key or a certificate, in PEM or DER, or the public half of a key file."""
+    """Read a public key or a certificate, in PEM or DER, a key file, or BIP-340's hex."""
     return PublicKey(lib.rk_public_key_load(c_path(path), c_string(algorithm)))

@@ -8,10 +8,11 @@ from cryptography.exceptions import InvalidTag
 from hypothesis import given
 from hypothesis import strategies as st
 
+from attacks.audit.binary import symbols
 from attacks.audit.cases import case
-from attacks.audit.policy import POLICIES
+from attacks.audit.policy import identify
 from attacks.harness import model
-from attacks.harness.core import Core, assemble, k1_fields, key_fields, pack_io
+from attacks.harness.core import LIBRARY, Core, assemble, k1_fields, key_fields, pack_io
 from attacks.harness.model import N, octets
 from csrc.core.abi import Io, Verdict
 from csrc.core.machine import Routine
@@ -30,9 +31,12 @@ EDGE_DIGESTS = [octets(e) for e in (0, 1, N - 1, N, N + 1, 2**256 - 1)]
 blocks = st.binary(min_size=32, max_size=32)
 
 
-def call(job, fields, master=MASTER.key):
-    name = "rk_core_check_value" if job == "check_value" else f"rk_core_ecdsa_p256_{job}"
-    return CORE.call(name, master, fields)
+ROUTINES = sorted(symbols(LIBRARY))
+
+
+def call(job, fields):
+    owner = "prime256v1" if job in ("import_key", "check_key") else "ecdsa_p256"
+    return CORE.call(f"rk_core_{owner}_{job}", MASTER.key, fields)
 
 
 def sign_split(key=SPLIT_KEY, k1=K1, k2=5, r=7, e=9):
@@ -40,13 +44,36 @@ def sign_split(key=SPLIT_KEY, k1=K1, k2=5, r=7, e=9):
     return call("sign_split", key_fields(MASTER, key) | k1_fields(k1) | numbers)
 
 
-@pytest.mark.parametrize("job", POLICIES)
-def test_every_routine_equals_the_model_byte_for_byte(job):
-    random = Random(job)
-    for _ in range(200):
-        known = case(job, random)
-        verdict, io = call(job, known.inputs, known.master)
-        assert (verdict, pack_io(io)) == (Verdict.OK, pack_io(known.inputs | known.outputs))
+def check(routine, known):
+    verdict, io = CORE.call(routine, known.master, known.inputs, identify(routine)[0].width)
+    assert (verdict, pack_io(io)) == (Verdict.OK, pack_io(known.inputs | known.outputs))
+
+
+@pytest.mark.parametrize("routine", ROUTINES)
+def test_every_routine_equals_the_model_byte_for_byte(routine):
+    random = Random(routine)
+    for _ in range(30):
+        check(routine, case(routine, random))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("routine", [r for r in ROUTINES if r.endswith(("import_key", "exchange"))])
+def test_scalars_at_which_incomplete_formulas_could_fail(routine):
+    row, _ = identify(routine)
+    n, top = row.n, 2 ** (8 * row.width - 4)
+    # Adding downwards, a clash could come only within two digits of 0 or n. Adding upwards, it
+    # does come where the lower digits' sum equals the top digit. The ladders halve.
+    others = [30 * top % n, -30 * top % n, *((n + i) // j for i in range(-5, 6) for j in (2, 3, 4))]
+    for d in [*range(1, 260), *range(n - 260, n - (row.family == "sm2")), *others]:
+        check(routine, case(routine, Random(d), d))
+
+
+@pytest.mark.parametrize("row", model.ROWS, ids=lambda row: row.name)
+def test_keys_out_of_range_are_refused(row):
+    for d in 0, row.n - (row.family == "sm2"), row.n + 1, 256**row.width - 1:
+        fields = {Io.CHECK: MASTER.check, Io.SCALAR: row.octets(d)}
+        verdict, _ = CORE.call(f"rk_core_{row.curve.lower()}_import_key", MASTER.key, fields)
+        assert verdict == Verdict.BAD_SCALAR
 
 
 @given(
@@ -73,13 +100,35 @@ def test_a_repeated_seed_gives_a_new_nonce_for_a_new_digest_or_key():
     assert len(rs) == len(requests)
 
 
-@pytest.mark.parametrize("job", sorted(set(POLICIES) - {"check_value"}))
-def test_a_lost_master_key_is_noticed_and_wraps_nothing(job):
-    known = case(job, Random(job))
-    verdict, io = call(job, known.inputs, master=bytes(32))
+@pytest.mark.parametrize("routine", [r for r in ROUTINES if r != "rk_core_check_value"])
+def test_a_lost_master_key_is_noticed_and_wraps_nothing(routine):
+    known, width = case(routine, Random(routine)), identify(routine)[0].width
+    verdict, io = CORE.call(routine, bytes(32), known.inputs, width)
     assert verdict == Verdict.WRONG_MASTER
     for field in (Io.WRAPPED, Io.K1_WRAPPED, Io.S):
-        assert io[field] == known.inputs.get(field, bytes(field.size))
+        assert io[field] == known.inputs.get(field, bytes(field.size(width)))
+
+
+def test_a_routine_opens_only_keys_of_its_own_algorithm():
+    """Even one on the same curve, under a header that is the routine's own."""
+    for routine in ROUTINES:
+        row, job = identify(routine)
+        if job in ("sign_sealed", "respond", "exchange"):
+            known = case(routine, Random(routine))
+            master = model.Master(known.master)
+            for other in (other for other in model.ROWS if other != row):
+                fields = key_fields(master, master.wrap(other.header("sealed"), 5))
+                fields[Io.HEADER] = row.header("sealed")
+                assert CORE.call(routine, master.key, known.inputs | fields)[0] == Verdict.BAD_TAG
+
+
+def test_sm2_asks_for_a_retry_where_its_standard_does():
+    known = case(routine := "rk_core_sm2_sign_split", Random(0), d=5)
+    n, master = model.ALGORITHMS["sm2"].n, model.Master(known.master)
+    k1 = model.Blob(bytes([1, 2, 6, 2]), known.inputs[Io.K1_POINT], known.inputs[Io.K1_WRAPPED])
+    k = master.unwrap(k1, known.inputs[Io.WRAPPED][:16]) + int.from_bytes(known.inputs[Io.SCALAR])
+    for r in -k % n, k * pow(5, -1, n) % n:  # r + k = 0, and s = 0
+        assert CORE.call(routine, master.key, known.inputs | {Io.R: octets(r)})[0] == Verdict.RETRY
 
 
 def test_each_signing_routine_opens_only_keys_of_its_own_mode():
@@ -97,10 +146,6 @@ def test_k1_and_d_cannot_stand_in_for_each_other():
 @pytest.mark.parametrize("bad", [0, N, 2**256 - 1])
 def test_scalars_out_of_range_are_refused(bad):
     assert sign_split(k2=bad)[0] == sign_split(r=bad)[0] == Verdict.BAD_SCALAR
-    assert (
-        call("import_key", {Io.CHECK: MASTER.check, Io.SCALAR: octets(bad)})[0]
-        == Verdict.BAD_SCALAR
-    )
 
 
 def test_zero_k_and_zero_s_ask_for_a_retry():

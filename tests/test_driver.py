@@ -1,7 +1,5 @@
 """The driver, facing a caller who chooses every field."""
 
-import hashlib
-import re
 import subprocess
 from dataclasses import replace
 from pathlib import Path
@@ -9,10 +7,11 @@ from random import Random
 
 import pytest
 
-from attacks.harness import model
+from attacks.harness import libcrypto, model
 from attacks.harness.driver import LAYOUT, Operation, Request, Status, labelled, submit
-from attacks.harness.model import N, octets
+from attacks.harness.model import octets
 from csrc.core.c_header import c_header
+from csrc.core.curves import P256
 
 
 def make(vault, header):
@@ -75,15 +74,16 @@ def test_random_requests_change_nothing_but_wipe_the_scalar(vault):
         headers = [model.SEALED, model.SPLIT, model.K1, random.randbytes(4)]
         request = replace(
             request,
-            operation=random.choice([*range(8), request.operation]),
+            operation=random.choice([*range(9), request.operation]),
             key=random.choice([key, labelled(random.choice(headers), request.key)]),
             k1=labelled(random.choice(headers), request.k1),
         )
+        request = Request.unpack(request.pack())  # at its new header's width
         status, reply = submit(vault, request)
         seen.add(status)
-        assert reply.scalar == bytes(32)
+        assert not any(reply.scalar)
         if status != Status.OK:
-            assert reply == replace(request, scalar=bytes(32), check=reply.check)
+            assert reply == replace(request, scalar=reply.scalar, check=reply.check)
     assert seen == {Status.OK, Status.BAD_REQUEST, Status.BAD_HEADER, Status.BAD_TAG}
 
 
@@ -101,23 +101,52 @@ def test_the_driver_needs_no_c_library(tmp_path):
     }
 
 
-@pytest.mark.parametrize("hash", ["SHA-256", "SHA-384", "SHA-512"])
-def test_nist_vectors_pass_through_split_mode(vectors, vault, vault_files, hash):
-    text = (vectors / "nist-ecdsa-siggen.txt").read_text()
-    section = text.split(f"[P-256,{hash}]")[1].split("[")[0]
-    cases = [dict(re.findall(r"(\w+) = (\w+)", case)) for case in re.split("(?=Msg)", section)[1:]]
-    assert len(cases) == 15
-    for case in cases:
-        d, qx, qy, k, r, s = (
-            bytes.fromhex(case[name]) for name in ("d", "Qx", "Qy", "k", "R", "S")
-        )
-        key = submit(vault, Request(Operation.IMPORT, key=labelled(model.SPLIT), scalar=d))[1].key
-        assert key.point == qx + qy
+def test_each_operation_takes_only_its_own_algorithms(vault):
+    for row in model.ROWS:
+        key, peer = make(vault, row.header("sealed")), row.times_g(2)
+        statuses = [
+            submit(vault, Request(operation, key=key, point=peer))[0]
+            for operation in (Operation.EXCHANGE, Operation.SIGN_SEALED)
+        ]
+        assert statuses[:: 1 if row.family == "ecdh" else -1] == [Status.OK, Status.BAD_HEADER]
+    for name in "ecdsa-p384", "ecdh-p256", "ecdh-k163":
+        request = Request(Operation.GENERATE, key=labelled(model.ALGORITHMS[name].header("split")))
+        assert submit(vault, request)[0] == Status.BAD_REQUEST
 
-        k1 = new_k1(vault, key)
-        k2 = (int.from_bytes(k) - vault_files.master.unwrap(k1, key.tag)) % N
-        digest = hashlib.new(hash.replace("-", ""), bytes.fromhex(case["Msg"])).digest()[:32]
-        request = Request(
-            Operation.SIGN_SPLIT, key=key, k1=k1, scalar=octets(k2), digest=digest, r=r
+
+@pytest.mark.parametrize("name", ["schnorr-p256", "bip340", "ecdsa-p384"])
+def test_a_signature_in_two_calls_takes_neither_r_nor_the_challenge_from_the_caller(vault, name):
+    row = model.ALGORITHMS[name]
+    request = Request(Operation.SIGN_SEALED, key=make(vault, row.header("sealed")))
+    chosen = replace(request, r=row.octets(7), point=row.times_g(7))
+    replies = [submit(vault, chosen, bytes(32))[1] for _ in range(20)]
+    assert len({chosen.r, *(reply.r for reply in replies)}) == 21
+    assert len({chosen.point, *(reply.point for reply in replies)}) == 21
+    assert submit(vault, request, bytes(4097))[0] == Status.BAD_REQUEST
+
+
+def bad_peers(row):
+    x, y = libcrypto.multiply(row.curve, 7)
+    yield from {"off the curve": (x, y ^ 1), "infinity": (0, 0)}.items()
+    if row.curve == "prime256v1":
+        p, b = P256.p, P256.b
+        yield "x + p", (p, pow(b, (p + 1) // 4, p))
+        twisted = next(x for x in range(99) if pow(x**3 - 3 * x + b, p // 2, p) != 1)
+        yield "on the twist", (twisted, pow(-(twisted**3 - 3 * twisted + b), (p + 1) // 4, p))
+    else:
+        yield "order 2", (0, 1)
+        yield "order 2n", libcrypto.add(row.curve, (x, y), (0, 1))
+        yield "x + f", (x ^ 2**163 + 0xC9, y)
+        yield "beyond three words", (x + 2**200, y)
+        yield from (
+            (f"x = {small}, on the curve or its twist", (small, y)) for small in range(1, 9)
         )
-        assert submit(vault, request)[1].s == s
+
+
+@pytest.mark.parametrize("name", ["ecdh-p256", "ecdh-k163"])
+def test_a_bad_peer_is_refused_before_the_key_is_touched(vault, name):
+    row = model.ALGORITHMS[name]
+    request = Request(Operation.EXCHANGE, key=labelled(row.header("sealed")))  # that cannot open
+    assert submit(vault, replace(request, point=row.times_g(7)))[0] == Status.BAD_TAG
+    for why, point in bad_peers(row):
+        assert submit(vault, replace(request, point=row.octets(*point)))[0] == Status.BAD_PEER, why

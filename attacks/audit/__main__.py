@@ -10,11 +10,11 @@ from .binary import routines
 library = Path(sys.argv[1]).resolve() if sys.argv[1:] else LIBRARY
 found = routines(library)
 failed = not found
-print(f"{'routine':34}{'instructions':>13}{'steps':>9}  findings")
+print(f"{'routine':38}{'instructions':>13}{'steps':>9}  findings")
 for routine in sorted(found, key=lambda routine: routine.start):
     run = dynamic.audit(library, routine)
     violations = [*static.audit(routine), *run.violations]
-    print(f"{routine.name:34}{len(routine.code):13,}{run.steps:9,}  {len(violations) or 'none'}")
+    print(f"{routine.name:38}{len(routine.code):13,}{run.steps:9,}  {len(violations) or 'none'}")
     for violation in violations:
         print(f"    {violation}")
     failed |= bool(violations)

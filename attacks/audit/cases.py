@@ -5,9 +5,9 @@ from random import Random
 
 from csrc.core.abi import Io
 
-from ..harness import model
+from ..harness import libcrypto, model
 from ..harness.core import Fields, k1_fields, key_fields
-from ..harness.model import octets
+from .policy import identify
 
 
 @dataclass(frozen=True)
@@ -17,17 +17,23 @@ class Case:
     outputs: Fields
 
 
-def case(job: str, random: Random) -> Case:
-    master = model.Master(random.randbytes(32))
-    d, k2 = random.randrange(1, model.N), random.randrange(1, model.N)
-    seed, digest = random.randbytes(32), random.randbytes(32)
-    key = master.wrap(model.SEALED if job == "sign_sealed" else model.SPLIT, d)
-    k1 = master.new_k1(key, seed)
+def case(routine: str, random: Random, d: int | None = None) -> Case:
+    row, job = identify(routine)
+    master, octets = model.Master(random.randbytes(32)), row.octets
+    d, k2 = d or random.randrange(1, row.n - 1), random.randrange(1, row.n)
+    seed, digest = random.randbytes(32), random.randbytes(row.width)
+    key = master.wrap(row.header("split" if job in ("new_k1", "sign_split") else "sealed"), d)
     request = {Io.CHECK: master.check, Io.HEADER: key.header, Io.SEED: seed, Io.DIGEST: digest}
     with_key = request | key_fields(master, key)
 
     def making(blob: model.Blob) -> Fields:
         return {Io.POINT: blob.point, Io.WRAPPED: blob.wrapped}
+
+    def signing(k: int, more: Fields, *, given_r: bool) -> Case:
+        """Schnorr's routines get the digest as their challenge too."""
+        r, s = map(octets, row.sign(d, k, int.from_bytes(digest)))
+        inputs = {**with_key, **more, Io.OTHER_POINT: row.times_g(k)}
+        return Case(master.key, inputs | ({Io.R: r} if given_r else {}), {Io.R: r, Io.S: s})
 
     match job:
         case "check_value":
@@ -39,12 +45,21 @@ def case(job: str, random: Random) -> Case:
         case "check_key":
             return Case(master.key, with_key, {})
         case "new_k1":
-            return Case(master.key, with_key, k1_fields(k1))
-        case "sign_sealed":
-            r, s = master.sign_sealed(key, digest, seed)
-            return Case(master.key, with_key, {Io.R: octets(r), Io.S: octets(s)})
+            return Case(master.key, with_key, k1_fields(master.new_k1(key, seed)))
+        case "commit":
+            commitment = row.times_g(master.nonce(key, digest, seed))
+            return Case(master.key, with_key, {Io.OTHER_POINT: commitment})
+        case "sign_sealed" | "respond":
+            is_schnorr = row.family in ("schnorr", "bip340")
+            return signing(master.nonce(key, digest, seed), {}, given_r=is_schnorr)
         case "sign_split":
-            r, s = model.ecdsa(d, (master.unwrap(k1, key.tag) + k2) % model.N, digest)
-            inputs = with_key | k1_fields(k1) | {Io.SCALAR: octets(k2), Io.R: octets(r)}
-            return Case(master.key, inputs, {Io.S: octets(s)})
-    raise LookupError(f"there is no case for {job}")
+            k1 = master.new_k1(key, seed)
+            k = (master.unwrap(k1, key.tag) + k2) % row.n
+            return signing(k, k1_fields(k1) | {Io.SCALAR: octets(k2)}, given_r=True)
+        case "exchange":
+            peer = libcrypto.multiply(row.curve, k2)
+            shared, _ = libcrypto.multiply(row.curve, d, peer)
+            return Case(
+                master.key, with_key | {Io.OTHER_POINT: octets(*peer)}, {Io.S: octets(shared)}
+            )
+    raise LookupError(f"there is no case for {routine}")

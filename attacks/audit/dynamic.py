@@ -16,7 +16,7 @@ from ..harness.core import Core, pack_io
 from . import isa
 from .binary import CALLEE_SAVED, GENERAL, VECTORS, Address, Routine
 from .cases import Case, case
-from .policy import POLICIES, Violation, job_of
+from .policy import Violation, policy_of
 from .stepper import Arena, Stepper, traced_child
 
 IO, MASTER, STACK_TOP, ARENA_SIZE = 0, 1024, 8184, 8192  # places in the arena
@@ -39,7 +39,7 @@ class Report:
 class DynamicAudit:
     def __init__(self, library: Path, routine: Routine) -> None:
         self.routine = routine
-        self.policy = POLICIES[job_of(routine.name)]
+        self.policy = policy_of(routine.name)
         self.base = Core(library).address(routine.name) - routine.start
         self.arena = Arena(ARENA_SIZE)
         self.violations: set[Violation] = set()
@@ -119,6 +119,6 @@ class DynamicAudit:
 
 def audit(library: Path, routine: Routine, seed: int = 0) -> Report:
     auditor, random = DynamicAudit(library, routine), Random(seed)
-    first, second = (auditor.trace(case(job_of(routine.name), random)) for _ in range(2))
+    first, second = (auditor.trace(case(routine.name, random)) for _ in range(2))
     auditor.compare(first, second)
     return Report(sorted(auditor.violations), len(first))

@@ -41,7 +41,7 @@ EFFECTS = {
     **each("vpand vpor vpxor vpaddb vpaddd vpaddq vpsubd vpsignd vpmuldq vpmulld", Effect()),
     **each("vpsllq vpsrlq vpsrld vpsrad vpslldq vpalignr vpcmpeqd vpcmpgtb", Effect()),
     **each("vpshufb vpshufd vpermq vperm2i128 vpunpcklqdq vpunpckhqdq", Effect()),
-    **each("vpblendd vpblendvb vblendvps vaesenc vaesenclast", Effect()),
+    **each("vpblendd vpblendvb vblendvps vaesenc vaesenclast vpclmulqdq vpsrldq", Effect()),
 }
 BRANCHES = {f"j{condition}": flag for condition, flag in CONDITIONS.items()}
 SPECIAL = ("push", "pop", "jmp", "ret", "vzeroall")

@@ -4,35 +4,57 @@ from dataclasses import dataclass
 
 from csrc.core.abi import Io, Verdict
 
-MASTER, TAG = Verdict.WRONG_MASTER, Verdict.BAD_TAG
-RANGE, ZERO = Verdict.BAD_SCALAR, Verdict.RETRY
+from ..harness import model
+
+MASTER, TAG, PEER = Verdict.WRONG_MASTER, Verdict.BAD_TAG, Verdict.BAD_PEER
+RANGE, RETRY = Verdict.BAD_SCALAR, Verdict.RETRY
+
+NEW_SCALAR = (MASTER, RETRY, MASTER, RETRY, MASTER)
+SPLIT_SECRETS = (MASTER, TAG, TAG, RANGE, RETRY)
+
+# A job's outputs, and its secret-dependent exits in order. A name or a family may have its own.
+RULES: dict[str, tuple[tuple[Io, ...], tuple[Verdict, ...]]] = {
+    "check_value": ((Io.CHECK,), ()),
+    "generate": ((Io.POINT, Io.WRAPPED), NEW_SCALAR),
+    "import_key": ((Io.POINT, Io.WRAPPED), (RANGE, RANGE, MASTER)),
+    "check_key": ((), (MASTER, TAG)),
+    "new_k1": ((Io.K1_POINT, Io.K1_WRAPPED), NEW_SCALAR),
+    "commit": ((Io.OTHER_POINT,), (MASTER, RETRY)),
+    "respond": ((Io.S,), (MASTER, TAG)),
+    "sign_split": ((Io.S,), SPLIT_SECRETS),
+    "ecdsa sign_sealed": ((Io.R, Io.S), (MASTER, TAG, RETRY, RETRY)),
+    "ecdsa respond": ((Io.R, Io.S), (MASTER, TAG, RETRY, RETRY)),
+    "ecdsa sign_split": ((Io.S,), (*SPLIT_SECRETS, RANGE, RETRY)),
+    "sm2 sign_sealed": ((Io.R, Io.S), (MASTER, TAG, RETRY, RETRY, RETRY)),
+    "sm2 sign_split": ((Io.S,), (*SPLIT_SECRETS, RANGE, RETRY, RETRY)),
+    "ecdh-p256 exchange": ((Io.S,), (PEER, PEER, PEER, MASTER, TAG)),
+    "ecdh-k163 exchange": ((Io.S,), (PEER, PEER, PEER, PEER, MASTER, TAG)),
+}
 
 
 @dataclass(frozen=True)
 class Policy:
-    outputs: tuple[Io, ...]  # each byte is written exactly once
-    verdicts: tuple[Verdict, ...]  # the secret-dependent exits, in order
-
-    @property
-    def output_bytes(self) -> frozenset[int]:
-        return frozenset(field.offset + i for field in self.outputs for i in range(field.size))
+    output_bytes: frozenset[int]  # each is written exactly once
+    verdicts: tuple[Verdict, ...]
 
 
-POLICIES = {
-    "check_value": Policy((Io.CHECK,), ()),
-    "generate": Policy((Io.POINT, Io.WRAPPED), (MASTER, ZERO, MASTER)),
-    "import_key": Policy((Io.POINT, Io.WRAPPED), (RANGE, MASTER)),
-    "check_key": Policy((), (MASTER, TAG)),
-    "new_k1": Policy((Io.K1_POINT, Io.K1_WRAPPED), (MASTER, ZERO, MASTER)),
-    "sign_sealed": Policy((Io.R, Io.S), (MASTER, TAG, ZERO, ZERO)),
-    "sign_split": Policy((Io.S,), (MASTER, TAG, TAG, RANGE, RANGE, ZERO)),
-}
+def identify(routine: str) -> tuple[model.Algorithm, str]:
+    """The algorithm and the job. A routine that is named for a curve counts as its first one's."""
+    name = routine.removeprefix("rk_core_")
+    for row in model.ROWS:
+        for owner in row.name.replace("-", "_"), row.curve.lower():
+            if name.startswith(f"{owner}_"):
+                return row, name.removeprefix(f"{owner}_")
+    return model.P256, name
 
 
-def job_of(routine: str) -> str:
-    for job in POLICIES:
-        if routine.endswith(f"_{job}"):
-            return job
+def policy_of(routine: str) -> Policy:
+    row, job = identify(routine)
+    for key in f"{row.name} {job}", f"{row.family} {job}", job:
+        if key in RULES:
+            outputs, verdicts = RULES[key]
+            places = (field.offset + i for field in outputs for i in range(field.size(row.width)))
+            return Policy(frozenset(places), verdicts)
     raise LookupError(f"{routine} has no policy")
 
 

@@ -17,7 +17,7 @@ from enum import Enum
 
 from . import isa
 from .binary import CALLEE_SAVED, GENERAL, VECTORS, Address, Instruction, Operand, Register, Routine
-from .policy import POLICIES, Violation, job_of
+from .policy import Violation, policy_of
 
 Taint = Enum("Taint", "PUBLIC SECRET")
 PUBLIC, SECRET = Taint.PUBLIC, Taint.SECRET
@@ -63,7 +63,7 @@ def merge(a: Value, b: Value) -> Value:
 class StaticAudit:
     def __init__(self, routine: Routine) -> None:
         self.routine = routine
-        self.policy = POLICIES[job_of(routine.name)]
+        self.policy = policy_of(routine.name)
         self.violations: set[Violation] = set()
         self.verdicts: dict[int, int] = {}  # by the address of the branch
         self.here = routine.code[routine.start]

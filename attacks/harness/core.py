@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 import regkey
-from csrc.core.abi import IO_SIZE, Io, Verdict
+from csrc.core.abi import IO_SIZE, NARROW, Io, Verdict
 
 from .model import Blob, Master
 
@@ -23,14 +23,14 @@ def assemble(source: str, directory: Path) -> Path:
 
 
 def pack_io(fields: Fields) -> bytes:
-    packed = b"".join(fields.get(field, bytes(field.size)) for field in Io)
+    packed = b"".join(fields.get(field, b"").ljust(field.size(), b"\0") for field in Io)
     if len(packed) != IO_SIZE:
-        raise ValueError("a field has the wrong size")
+        raise ValueError("a field is too long")
     return packed
 
 
-def unpack_io(packed: bytes) -> dict[Io, bytes]:
-    return {field: packed[field.offset : field.offset + field.size] for field in Io}
+def unpack_io(packed: bytes, width: int) -> dict[Io, bytes]:
+    return {field: packed[field.offset : field.offset + field.size(width)] for field in Io}
 
 
 def key_fields(master: Master, key: Blob) -> dict[Io, bytes]:
@@ -53,6 +53,8 @@ class Core:
     def address(self, routine: str) -> int:
         return ctypes.cast(self._library[routine], ctypes.c_void_p).value or 0
 
-    def call(self, routine: str, master: bytes, fields: Fields) -> tuple[Verdict, dict[Io, bytes]]:
+    def call(
+        self, routine: str, master: bytes, fields: Fields, width: int = NARROW
+    ) -> tuple[Verdict, dict[Io, bytes]]:
         io = ctypes.create_string_buffer(pack_io(fields), IO_SIZE)
-        return Verdict(self._library[routine](io, master)), unpack_io(io.raw)
+        return Verdict(self._library[routine](io, master)), unpack_io(io.raw, width)

@@ -10,16 +10,17 @@ import regkey
 from regkey._native import ffi
 
 from .core import LIBRARY
-from .model import Blob
+from .model import Blob, algorithm_of
 
-Operation = IntEnum("Operation", "GENERATE IMPORT CHECK_KEY SIGN_SEALED NEW_K1 SIGN_SPLIT")
+Operation = IntEnum("Operation", "GENERATE IMPORT CHECK_KEY SIGN_SEALED NEW_K1 SIGN_SPLIT EXCHANGE")
 Status = IntEnum(
     "Status",
-    "OK BAD_REQUEST BAD_HEADER BAD_TAG BAD_SCALAR OTHER_VAULT NO_MASTER NO_RANDOMNESS TRY_AGAIN",
+    "OK BAD_REQUEST BAD_HEADER BAD_TAG BAD_SCALAR OTHER_VAULT NO_MASTER NO_RANDOMNESS TRY_AGAIN "
+    "BAD_PEER",
     start=0,
 )
 
-LAYOUT = struct.Struct("<I16s" + "4s64s48s" * 2 + "32s" * 4)
+LAYOUT = struct.Struct("<I16s" + "4s96s64s" * 2 + "48s" * 4 + "96sIQ")
 NO_BLOB = Blob(bytes(4), bytes(64), bytes(48))
 
 
@@ -33,24 +34,33 @@ class Request:
     digest: bytes = bytes(32)
     r: bytes = bytes(32)
     s: bytes = bytes(32)
+    point: bytes = bytes(64)
 
-    def pack(self) -> bytes:
+    def pack(self, message_size: int = 0, message_address: int = 0) -> bytes:
         blobs = (part for b in (self.key, self.k1) for part in (b.header, b.point, b.wrapped))
-        numbers = self.scalar, self.digest, self.r, self.s
-        return LAYOUT.pack(self.operation, self.check, *blobs, *numbers)
+        numbers = self.scalar, self.digest, self.r, self.s, self.point
+        return LAYOUT.pack(
+            self.operation, self.check, *blobs, *numbers, message_size, message_address
+        )
 
     @classmethod
     def unpack(cls, packed: bytes) -> Self:
-        operation, check, *rest = LAYOUT.unpack(packed)
-        return cls(operation, check, Blob(*rest[:3]), Blob(*rest[3:6]), *rest[6:])
+        """Each field is cut to the width of the key's algorithm."""
+        operation, check, *rest, point, _, _ = LAYOUT.unpack(packed)
+        width = algorithm_of(rest[0]).width
+        key, k1 = (Blob(h, p[: 2 * width], w[: 16 + width]) for h, p, w in (rest[:3], rest[3:6]))
+        scalar, digest, r, s = (number[:width] for number in rest[6:])
+        return cls(operation, check, key, k1, scalar, digest, r, s, point[: 2 * width])
 
 
 def labelled(header: bytes, blob: Blob = NO_BLOB) -> Blob:
     return replace(blob, header=header)
 
 
-def submit(vault: regkey.Vault, request: Request) -> tuple[Status, Request]:
+def submit(vault: regkey.Vault, request: Request, message: bytes = b"") -> tuple[Status, Request]:
     """The status and the reply. The library fills in the vault's check value."""
-    buffer = ctypes.create_string_buffer(request.pack(), LAYOUT.size)
+    text = ctypes.create_string_buffer(message)
+    packed = request.pack(len(message), ctypes.addressof(text))
+    buffer = ctypes.create_string_buffer(packed, LAYOUT.size)
     handle = ctypes.c_void_p(int(ffi.cast("uintptr_t", vault._handle)))
     return Status(ctypes.CDLL(str(LIBRARY)).rk_submit(handle, buffer)), Request.unpack(buffer.raw)

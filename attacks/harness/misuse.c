@@ -5,6 +5,7 @@
 
 #include "lanes.h"
 
+#define WIDTH 32
 #define KEPT_K2 16
 
 bool forget_to_wipe_k2;
@@ -12,14 +13,14 @@ bool forget_to_wipe_k2;
 /* Gives `lane` the k1 that is saved at `path`. If there is none yet, it saves the lane's. */
 bool keep_k1(struct rk_lane *lane, const char *path)
 {
-	uint8_t encoded[1 + sizeof(lane->k1.point)] = { POINT_CONVERSION_UNCOMPRESSED };
+	uint8_t encoded[1 + 2 * WIDTH] = { POINT_CONVERSION_UNCOMPRESSED };
 	FILE *file = fopen(path, "a+b");
 	bool ok = file && (fread(&lane->k1, sizeof(lane->k1), 1, file) == 1 ||
 			   fwrite(&lane->k1, sizeof(lane->k1), 1, file) == 1);
 
 	if (file)
 		fclose(file);
-	memcpy(encoded + 1, lane->k1.point, sizeof(lane->k1.point));
+	memcpy(encoded + 1, lane->k1.point, 2 * WIDTH);
 	return ok &&
 	       EC_POINT_oct2point(lane->group, lane->k1_point, encoded, sizeof(encoded), NULL);
 }
@@ -31,8 +32,8 @@ void BN_clear(BIGNUM *number)
 	static _Thread_local size_t next;
 	static void (*real)(BIGNUM *);
 
-	if (forget_to_wipe_k2 && number)
-		BN_bn2binpad(number, (uint8_t *)pool[next++ % KEPT_K2], 32);
+	if (forget_to_wipe_k2 && number && !BN_is_zero(number))
+		BN_bn2binpad(number, (uint8_t *)pool[next++ % KEPT_K2], WIDTH);
 	if (!real)
 		real = (void (*)(BIGNUM *))dlsym(RTLD_NEXT, "BN_clear");
 	real(number);

@@ -1,4 +1,4 @@
-"""RegKey's cryptography in plain Python, from docs/formats.md and `cryptography` alone.
+"""RegKey's cryptography in plain Python, from docs/formats.md, `cryptography` and OpenSSL alone.
 
 It shares no code with the product, so it serves as the oracle for the core. It also shows that
 whoever has a vault and its passphrase can recover the keys without RegKey.
@@ -10,31 +10,72 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
-from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.ciphers.aead import AESSIV
 from cryptography.hazmat.primitives.ciphers.algorithms import AES
 from cryptography.hazmat.primitives.kdf.kbkdf import KBKDFCMAC, CounterLocation, Mode
 
-N = 0xFFFFFFFF00000000FFFFFFFFFFFFFFFFBCE6FAADA7179E84F3B9CAC2FC632551
-
-# Headers: version, kind, algorithm, mode.
-SEALED = bytes([1, 1, 1, 1])
-SPLIT = bytes([1, 1, 1, 2])
-K1 = bytes([1, 2, 1, 2])
+from . import libcrypto
 
 
-def octets(number: int) -> bytes:
-    return number.to_bytes(32)
+@dataclass(frozen=True)
+class Algorithm:
+    name: str
+    number: int
+    curve: str
+    width: int = 32
+
+    @property
+    def family(self) -> str:
+        return self.name.partition("-")[0]
+
+    @property
+    def n(self) -> int:
+        return libcrypto.order(self.curve)
+
+    def header(self, mode: str) -> bytes:
+        """Version, kind, algorithm and mode. `mode` may also be "k1"."""
+        return bytes([1, 2 if mode == "k1" else 1, self.number, 1 if mode == "sealed" else 2])
+
+    def octets(self, *numbers: int) -> bytes:
+        return b"".join(number.to_bytes(self.width) for number in numbers)
+
+    def times_g(self, scalar: int) -> bytes:
+        return self.octets(*libcrypto.multiply(self.curve, scalar))
+
+    def sign(self, d: int, k: int, e: int) -> tuple[int, int]:
+        """(r, s) for the digest e. In Schnorr's schemes, e is the challenge and comes back as r."""
+        n, (x, y) = self.n, libcrypto.multiply(self.curve, k)
+        if self.family == "ecdsa":
+            s = (e + x * d) * pow(k, -1, n) % n
+            return x % n, min(s, n - s) if self.curve == "secp256k1" else s
+        if self.family == "sm2":
+            return (e + x) % n, (k - (e + x) * d) * pow(1 + d, -1, n) % n
+        if self.family == "bip340":
+            k, d = k * (-1) ** (y & 1), d * (-1) ** (self.times_g(d)[-1] & 1)
+        return e, (k + e * d) % n
 
 
-def times_g(scalar: int) -> bytes:
-    point = ec.derive_private_key(scalar, ec.SECP256R1()).public_key().public_numbers()
-    return octets(point.x) + octets(point.y)
+ROWS = [
+    Algorithm("ecdsa-p256", 1, "prime256v1"),
+    Algorithm("ecdsa-secp256k1", 2, "secp256k1"),
+    Algorithm("ecdsa-p384", 3, "secp384r1", 48),
+    Algorithm("schnorr-p256", 4, "prime256v1"),
+    Algorithm("bip340", 5, "secp256k1"),
+    Algorithm("sm2", 6, "SM2"),
+    Algorithm("ecdh-p256", 7, "prime256v1"),
+    Algorithm("ecdh-k163", 8, "sect163k1"),
+]
+ALGORITHMS = {row.name: row for row in ROWS}
+
+# The default algorithm, which most experiments use.
+P256 = ROWS[0]
+N, octets, times_g = P256.n, P256.octets, P256.times_g
+SEALED, SPLIT, K1 = map(P256.header, ("sealed", "split", "k1"))
 
 
-def ecdsa(d: int, k: int, digest: bytes) -> tuple[int, int]:
-    r = int.from_bytes(times_g(k)[:32]) % N
-    return r, (int.from_bytes(digest) + r * d) * pow(k, -1, N) % N
+def algorithm_of(header: bytes) -> Algorithm:
+    """The default one, if the header names none."""
+    return next((row for row in ROWS if row.number == header[2]), P256)
 
 
 @dataclass(frozen=True)
@@ -57,8 +98,9 @@ class Master:
         kdf = KBKDFCMAC(AES, Mode.CounterMode, size, 4, 4, where, label, context, None)
         return kdf.derive(self.key)
 
-    def scalar(self, label: bytes, context: bytes) -> int:
-        return int.from_bytes(self.derive(label, context, 48)) % N
+    def scalar(self, label: bytes, header: bytes, context: bytes) -> int:
+        row = algorithm_of(header)
+        return int.from_bytes(self.derive(label, header + context, row.width + 16)) % row.n
 
     @property
     def check(self) -> bytes:
@@ -68,22 +110,27 @@ class Master:
         return self.derive(b"wrap subkey", header, 64)
 
     def wrap(self, header: bytes, scalar: int, *bound_to: bytes) -> Blob:
-        siv, point = AESSIV(self.wrapping_key(header)), times_g(scalar)
-        return Blob(header, point, siv.encrypt(octets(scalar), [point, *bound_to]))
+        row, siv = algorithm_of(header), AESSIV(self.wrapping_key(header))
+        point = row.times_g(scalar)
+        return Blob(header, point, siv.encrypt(row.octets(scalar), [point, *bound_to]))
 
     def unwrap(self, blob: Blob, *bound_to: bytes) -> int:
         siv = AESSIV(self.wrapping_key(blob.header))
         return int.from_bytes(siv.decrypt(blob.wrapped, [blob.point, *bound_to]))
 
     def generate(self, header: bytes, seed: bytes) -> Blob:
-        return self.wrap(header, self.scalar(b"private key", header + seed))
+        return self.wrap(header, self.scalar(b"private key", header, seed))
 
     def new_k1(self, key: Blob, seed: bytes) -> Blob:
-        return self.wrap(K1, self.scalar(b"split nonce", K1 + key.tag + seed), key.tag)
+        header = algorithm_of(key.header).header("k1")
+        return self.wrap(header, self.scalar(b"split nonce", header, key.tag + seed), key.tag)
+
+    def nonce(self, key: Blob, digest: bytes, seed: bytes) -> int:
+        return self.scalar(b"whole nonce", key.header, key.tag + digest + seed)
 
     def sign_sealed(self, key: Blob, digest: bytes, seed: bytes) -> tuple[int, int]:
-        k = self.scalar(b"ecdsa nonce", key.header + key.tag + digest + seed)
-        return ecdsa(self.unwrap(key), k, digest)
+        k = self.nonce(key, digest, seed)
+        return algorithm_of(key.header).sign(self.unwrap(key), k, int.from_bytes(digest))
 
 
 def vault_mask(path: Path, passphrase: bytes) -> bytes:
@@ -99,5 +146,10 @@ def open_vault(path: Path, passphrase: bytes) -> Master:
 
 
 def read_key_file(path: Path) -> Blob:
-    der = base64.b64decode("".join(path.read_text().splitlines()[1:-1]))
-    return Blob(header=der[26:30], point=der[32:96], wrapped=der[98:146])
+    return parse_key(path.read_text())
+
+
+def parse_key(pem: str) -> Blob:
+    der = base64.b64decode("".join(pem.strip().splitlines()[1:-1]))
+    point_size = der[31]
+    return Blob(der[26:30], der[32 : 32 + point_size], der[34 + point_size :])

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import regkey
+from regkey._algorithms import ALGORITHMS
 from regkey._demo.guest_target import GuestTarget, core_of
 from regkey._demo.secrets import key_and_nonces
 from regkey.bench._loops import MESSAGE
@@ -25,23 +26,24 @@ IN_GUEST = Path(__file__).with_name("in_guest")
 class Keys:
     """A vault, and one key as plain.pem, sealed.pem and split.pem, from the simulated backend."""
 
-    def __init__(self, directory: Path) -> None:
+    def __init__(self, directory: Path, algorithm: str = "ecdsa-p256") -> None:
         directory.mkdir(parents=True, exist_ok=True)
-        self.directory = directory
+        self.directory, self.algorithm = directory, model.ALGORITHMS[algorithm]
         self.passphrase = secrets.token_urlsafe(18).encode()
         (directory / "passphrase").write_bytes(self.passphrase + b"\n")
-        self.d = write_test_key(directory / "plain.pem").private_numbers().private_value
+        self.d = write_test_key(directory / "plain.pem", algorithm)
         self.vault = directory / "vault.json"
         with regkey.Vault.create(self.vault, passphrase=self.passphrase, kdf_cost=8) as vault:
-            for mode in ("sealed", "split"):
-                key = vault.import_key(directory / "plain.pem", mode=mode)
+            for mode in ALGORITHMS[algorithm].modes:
+                key = vault.import_key(directory / "plain.pem", algorithm=algorithm, mode=mode)
                 key.save(directory / f"{mode}.pem")
         self.public = key.public_key()
         self.master = model.open_vault(self.vault, self.passphrase)
         (directory / "master.key").write_bytes(self.master.key)
 
     def secrets(self, signatures: Iterable[bytes]) -> list[Pattern]:
-        return [*key_and_nonces(self.d, signatures), *vault_secrets(self.vault, self.passphrase)]
+        behind = vault_secrets(self.vault, self.passphrase, self.algorithm)
+        return [*key_and_nonces(self.d, self.public, signatures), *behind]
 
     def verify(self, signatures: list[bytes]) -> None:
         if not signatures:
@@ -54,9 +56,15 @@ class Rig:
     """The guest's working directory has the files of `keys`, and the programs of in_guest/."""
 
     def __init__(
-        self, directory: Path, kernel: str, *, files: Mapping[str, Path] = {}, **options: Any
+        self,
+        directory: Path,
+        kernel: str,
+        *,
+        algorithm: str = "ecdsa-p256",
+        files: Mapping[str, Path] = {},
+        **options: Any,
     ) -> None:
-        self.keys = Keys(directory)
+        self.keys = Keys(directory, algorithm)
         ours = {path.name: path for path in (*directory.iterdir(), *IN_GUEST.glob("*.py"))}
         self.guest = Guest(kernel, files={**ours, **files}, **options)
         self.run = self.guest.run

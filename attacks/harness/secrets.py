@@ -54,28 +54,32 @@ def aes_key_forms(name: str, key: bytes) -> Iterator[Pattern]:
         subkey = gf_times(subkey, 2, 2**128 + 0x87)
 
 
-def vault_secrets(path: Path, passphrase: bytes) -> Iterator[Pattern]:
+def vault_secrets(
+    path: Path, passphrase: bytes, algorithm: model.Algorithm = model.P256
+) -> Iterator[Pattern]:
     master = model.open_vault(path, passphrase)
     yield from byte_forms("passphrase", passphrase)
     yield from byte_forms("mask", model.vault_mask(path, passphrase))
     yield from aes_key_forms("master key", master.key)
-    for header in (model.SEALED, model.SPLIT, model.K1):
+    for header in map(algorithm.header, ("sealed", "split", "k1")):
         both = master.wrapping_key(header)
         yield from aes_key_forms("wrapping key", both[:32])
         yield from aes_key_forms("wrapping key", both[32:])
 
 
 def blobs_in(dump: Dump, header: bytes) -> set[model.Blob]:
-    """Whatever has the shape of a wrapped scalar with this header."""
-    shape = re.compile(b"%s(?=(.{64})(.{48}))" % re.escape(header), re.DOTALL)
-    chunks = overlapping(dump, 128, Findings())
+    """Whatever has the shape of a narrow wrapped scalar with this header, as a request holds it."""
+    shape = re.compile(b"%s(?=(.{64}).{32}(.{48}))" % re.escape(header), re.DOTALL)
+    chunks = overlapping(dump, 164, Findings())
     return {model.Blob(header, *parts) for chunk in chunks for parts in shape.findall(chunk.data)}
 
 
-def k1s_in(dump: Dump, master: model.Master, d: int) -> set[int]:
+def k1s_in(
+    dump: Dump, master: model.Master, d: int, algorithm: model.Algorithm = model.P256
+) -> set[int]:
     """Every k1 of the key d that lies wrapped in the dump, opened with the master key."""
-    tag, found = master.wrap(model.SPLIT, d).tag, set()
-    for blob in blobs_in(dump, model.K1):
+    tag, found = master.wrap(algorithm.header("split"), d).tag, set()
+    for blob in blobs_in(dump, algorithm.header("k1")):
         with suppress(InvalidTag):
             found.add(master.unwrap(blob, tag))
     return found

@@ -18,7 +18,7 @@ from .victim import SETTLING, Capture, Victim
 LOGGED_SIGNATURE = re.compile(rb"(?=([\x40-\x48])(\x30[\x3e-\x46]\x02.{69}))", re.DOTALL)
 
 
-def boot(directory: Path, kernel: str) -> Rig:
+def boot(directory: Path, kernel: str, algorithm: str = "ecdsa-p256") -> Rig:
     """A guest in which any of the targets can run."""
     directory.mkdir(parents=True)
     files = {
@@ -26,7 +26,9 @@ def boot(directory: Path, kernel: str) -> Rig:
         "spilling.ko": build_spilling_module(kernel, directory),
     }
     # No attack here cares where the kernel lies, and the attacker is quicker on pages it has seen.
-    return Rig(directory / "keys", kernel, files=files, boot_arguments="nokaslr")
+    return Rig(
+        directory / "keys", kernel, algorithm=algorithm, files=files, boot_arguments="nokaslr"
+    )
 
 
 class GuestVictim(Victim):
@@ -47,7 +49,7 @@ class GuestVictim(Victim):
             self._signer = GuestTarget(self._guest, arguments, program="python3 victim.py")
             self._signer.sign_on(SETTLING)
             self._published = 0
-            self._code = self._libcrypto() if kind == "openssl" else self._rig.core
+            self._code = self._libcrypto() if self.target.is_caught_in_libcrypto else self._rig.core
 
     @property
     def signer(self) -> GuestTarget:

@@ -23,6 +23,7 @@ ROWS = {
     targets.SHARED_K1: DUMPS,
     targets.KEPT_K1: DUMPS,
     targets.UNWIPED_K2: DUMPS,
+    **dict.fromkeys(targets.OTHER_SCHEMES, DUMPS[:2]),
     targets.SEALED: EVERYTHING,
     targets.SPILLING: DUMPS,
     targets.MASTER_IN_RAM: ("aeskeyfind",),
@@ -34,7 +35,7 @@ def on_the_simulated_backend(effort: Effort) -> Iterator[Outcome]:
         if target == targets.SPILLING:
             continue
         with TemporaryDirectory() as scratch:
-            victim = ProcessVictim(target, Keys(Path(scratch)))
+            victim = ProcessVictim(target, Keys(Path(scratch), target.algorithm))
             with closing(victim):
                 yield from (
                     conduct(e, victim, effort) for e in experiments if e not in NEED_A_GUEST
@@ -55,7 +56,8 @@ def in_guests(kernel: str, effort: Effort) -> Iterator[Outcome]:
 def in_one_guest(
     kernel: str, turns: dict[targets.Target, list[str]], effort: Effort
 ) -> Iterator[Outcome]:
-    with TemporaryDirectory() as scratch, boot(Path(scratch, "guest"), kernel) as rig:
+    [algorithm] = {target.algorithm for target in turns}
+    with TemporaryDirectory() as scratch, boot(Path(scratch, "guest"), kernel, algorithm) as rig:
         for target, experiments in turns.items():
             with closing(GuestVictim(target, rig)) as victim:
                 yield from (conduct(experiment, victim, effort) for experiment in experiments)

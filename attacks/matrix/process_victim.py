@@ -44,7 +44,7 @@ class ProcessVictim(Victim):
         directory, kind = self.keys.directory, self.target.kind
         arguments: list[str | Path] = [directory, self.target.flaw, kind, directory / "plain.pem"]
         if kind != "openssl":
-            arguments += [self.keys.vault, directory / "passphrase"]
+            arguments += [self.keys.vault, directory / "passphrase", self.target.algorithm]
         child = signing_child(*arguments, program=[IN_GUEST / "victim.py"])
         self._signer, self._published = self._running.enter_context(child), 0
         self._signer.sign_on(SETTLING)
@@ -76,6 +76,6 @@ class ProcessVictim(Victim):
         self._running.close()
 
     def _signing(self, process: StoppedProcess) -> list[bool]:
-        if self.target.kind == "openssl":
+        if self.target.is_caught_in_libcrypto:
             return [running_in("libcrypto")(process)]
         return threads_in(f"sign_{self.target.kind}", process)

@@ -20,6 +20,12 @@ class Target:
     name: str
     kind: str  # "openssl", or a mode
     flaw: str = "none"  # for in_guest/victim.py, but "spill" is in the core
+    algorithm: str = "ecdsa-p256"
+
+    @property
+    def is_caught_in_libcrypto(self) -> bool:
+        """Rather than in the core. In the other schemes' split mode, k2·G takes most time."""
+        return self.kind == "openssl" or self.algorithm != "ecdsa-p256"
 
 
 OPENSSL = Target("OpenSSL", "openssl")
@@ -27,6 +33,9 @@ SPLIT = Target("split", "split")
 SHARED_K1 = Target("split, k1 shared by threads", "split", "shared-k1")
 KEPT_K1 = Target("split, k1 kept across a restart", "split", "kept-k1")
 UNWIPED_K2 = Target("split, k2 not wiped", "split", "unwiped-k2")
+OTHER_SCHEMES = [
+    Target(f"split, {name}", "split", algorithm=name) for name in ("schnorr-p256", "bip340", "sm2")
+]
 SEALED = Target("sealed", "sealed")
 SPILLING = Target("control: sealed, core spills k", "sealed", "spill")
 MASTER_IN_RAM = Target("control: sealed, master key in RAM", "sealed", "master-in-ram")

@@ -13,7 +13,6 @@ from regkey.forensics import Attacker
 from regkey.forensics._forms import Pattern, nonce_forms, scalar_forms
 from regkey.forensics._search import search_in_passes
 
-from ..harness import model
 from ..harness.secrets import k1s_in
 from .victim import Capture, Victim
 
@@ -54,7 +53,7 @@ class Trial:
 
     def claim(self, d: int | None, method: str | None) -> bool:
         """Record a success if `d` belongs to the public key."""
-        if d is not None and d % model.N == self.victim.keys.d:
+        if d is not None and d % self.victim.keys.algorithm.n == self.victim.keys.d:
             self.outcome.recovered_from = method
         return self.outcome.recovered_from is not None
 
@@ -76,13 +75,13 @@ class Trial:
         self.outcome.signatures += len(capture.signatures)
 
     def _secrets(self, capture: Capture) -> Iterator[Pattern]:
-        keys = self.victim.keys
+        keys, n = self.victim.keys, self.victim.keys.algorithm.n
         is_split = self.victim.target.kind == "split"
-        k1s = k1s_in(capture.dump, keys.master, keys.d) if is_split else set()
+        k1s = k1s_in(capture.dump, keys.master, keys.d, keys.algorithm) if is_split else set()
         yield from keys.secrets([])
         for k1 in k1s:
-            yield from scalar_forms("k1", k1, model.N)
-        for k in nonces(keys.d, capture.signatures):
-            yield from nonce_forms("k", k, model.N)
+            yield from scalar_forms("k1", k1, n)
+        for k in nonces(keys.d, keys.public, capture.signatures):
+            yield from nonce_forms("k", k, n)
             for k1 in k1s:
-                yield from scalar_forms("k2", (k - k1) % model.N, model.N)
+                yield from scalar_forms("k2", (k - k1) % n, n)

@@ -8,6 +8,9 @@ from enum import Enum, IntEnum
 
 HEADER_VERSION = 1
 
+# The bytes in a number. A routine works on one of the two widths.
+NARROW, WIDE = 32, 48
+
 
 class Kind(IntEnum):
     """What a wrapped scalar is."""
@@ -21,6 +24,14 @@ class Mode(IntEnum):
     SPLIT = 2
 
 
+class Family(IntEnum):
+    ECDSA = 1
+    SCHNORR = 2  # the RegKey paper's Algorithm 3
+    BIP340 = 3
+    SM2 = 4
+    ECDH = 5
+
+
 def header(kind: Kind, algorithm: int, mode: Mode) -> bytes:
     return bytes([HEADER_VERSION, kind, algorithm, mode])
 
@@ -32,32 +43,39 @@ class Verdict(IntEnum):
     WRONG_MASTER = 1  # the master key does not give the check value
     BAD_TAG = 2  # a wrapped scalar is damaged, relabelled or from another vault
     BAD_SCALAR = 3  # a scalar is outside [1, n - 1]
-    RETRY = 4  # r or s came out as zero
+    RETRY = 4  # a number came out as one that its scheme excludes, such as r = 0
+    BAD_PEER = 5  # a point is not on the curve, or not of the generator's order
 
 
 class Io(Enum):
-    """The fields of `struct rk_core_io`, in order. Numbers are big-endian."""
+    """The fields of `struct rk_core_io`, in order. Each is so many bytes and so many numbers.
 
-    CHECK = 16, "the master key's check value"
-    SEED = 32, "the driver's randomness"
-    POINT = 64, "the public key, x then y"
-    WRAPPED = 48, "the private key: tag, then ciphertext"
-    K1_POINT = 64, "k1 * G, x then y"
-    K1_WRAPPED = 48, "k1: tag, then ciphertext"
-    SCALAR = 32, "secret: d to import, or k2"
-    DIGEST = 32, "e, not yet reduced"
-    R = 32, "the signature's r"
-    S = 32, "the signature's s"
-    HEADER = 4, "the key's header, for routines that serve every mode"
+    Numbers are big-endian. There is room for wide ones; narrow ones leave the field's end unused.
+    """
 
-    def __init__(self, size: int, meaning: str) -> None:
-        self.size = size
-        self.meaning = meaning
+    CHECK = 16, 0, "the master key's check value"
+    SEED = 32, 0, "the driver's randomness"
+    POINT = 0, 2, "the public key, x then y"
+    WRAPPED = 16, 1, "the private key: tag, then ciphertext"
+    K1_POINT = 0, 2, "k1 * G, x then y"
+    K1_WRAPPED = 16, 1, "k1: tag, then ciphertext"
+    OTHER_POINT = 0, 2, "k * G, or the peer's public key"
+    SCALAR = 0, 1, "secret: d to import, or k2"
+    DIGEST = 0, 1, "e, not yet reduced"
+    R = 0, 1, "the signature's r, or Schnorr's challenge"
+    S = 0, 1, "the signature's s, or the shared secret"
+    HEADER = 4, 0, "the key's header, for routines that serve every key on a curve"
+
+    def __init__(self, fixed: int, numbers: int, meaning: str) -> None:
+        self._fixed, self._numbers, self.meaning = fixed, numbers, meaning
+
+    def size(self, width: int = WIDE) -> int:
+        return self._fixed + self._numbers * width
 
     @property
     def offset(self) -> int:
         fields = list(Io)
-        return sum(field.size for field in fields[: fields.index(self)])
+        return sum(field.size() for field in fields[: fields.index(self)])
 
 
-IO_SIZE = sum(field.size for field in Io)
+IO_SIZE = sum(field.size() for field in Io)

@@ -8,61 +8,96 @@ from (f, g, d, e) = (m, b, 0, a) and repeat the divstep
     if g is even:                delta, f, g = 1 + delta, f, g/2
 
 doing to (d, e), modulo m, what is done to (f, g). That keeps d·b = f·a. For 256-bit numbers, 590
-steps always reach g = 0 and f = ±1, so a/b = ±d. Thirty steps depend on just the low 30 bits of
-f and g; they are gathered into a matrix, which is then applied to the whole numbers.
+steps always reach g = 0 and f = ±1, so a/b = ±d; for 384 bits, 885 do. Thirty steps depend on just
+the low 30 bits of f and g. They are gathered into a matrix, which is then applied to the numbers.
 
 Each number is nine limbs of 30 bits, the last one signed. Vector i holds limb i of (f, g, d, e) in
 four 32-bit lanes. That fills half of it, and the second division runs in the other half for free,
 with a modulus of its own. An ECDSA signature needs exactly two: x = X/Z mod p and 1/k mod n.
+A wide number is 13 limbs, so those lie two to a vector, and its divisions take turns.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 
-from .field import Element
+from .abi import NARROW, WIDE
+from .field import Element, parked
 from .machine import Routine
-from .number import BITS, LIMBS, pack, unpack
+from .number import from_vectors, high_half, join, vectors
 from .operands import Memory, Vector, constant
 
 STEPS = 30  # in a batch; also the bits in a limb
-BATCHES = 20
-SHORT_LIMBS = 9
+BATCHES = {NARROW: 20, WIDE: 30}
+SHORT_LIMBS = {NARROW: 9, WIDE: 13}
 MASK = (1 << STEPS) - 1
 ODD_LANES = 0b1010_1010
 
-# d and e are not reduced on the way. A batch adds less than m to their size, so |d| < 21·m.
+# d and e are not reduced on the way. A batch adds less than m to their size, so |d| < 31·m.
 QUOTIENT_BOUND = 32
 
 Fraction = tuple[Element, Element]
 
 
-def divide(first: Fraction, second: Fraction, *, keep: Sequence[Element] = ()) -> list[Element]:
-    """The quotients of two (numerator, denominator) pairs. A zero denominator gives zero.
+class State:
+    """The limbs of (f, g, d, e), however they lie in vectors."""
+
+    def __init__(self, asm: Routine, limbs: Iterable[Vector]) -> None:
+        self._asm = asm
+        self.count = SHORT_LIMBS[asm.width]
+        self._folded = asm.width == WIDE
+        self.vectors: list[Vector] = []
+        for index, limb in enumerate(limbs):
+            if self._is_upper(index):
+                self.vectors[-1] = join(asm, self.vectors[-1], limb, "two limbs")
+            else:
+                self.vectors.append(limb)
+
+    def __iter__(self) -> Iterator[Vector]:
+        """Each limb, in a vector that the caller may destroy."""
+        for vector in self.vectors:
+            has_two = self._folded and vector is not self.vectors[-1]
+            yield from [vector, high_half(self._asm, vector)] if has_two else [vector]
+
+    @contextmanager
+    def replacing(self, index: int) -> Iterator[Vector]:
+        """The vector in which to make a new limb. They must be replaced from the lowest up."""
+        home = self.vectors[index // 2 if self._folded else index]
+        yield (limb := Vector("upper limb") if self._is_upper(index) else home)
+        if limb is not home:
+            self._asm.ymm.vinserti128(home, limb.low, 1, into=home)
+
+    def _is_upper(self, index: int) -> bool:
+        return self._folded and index % 2 == 1
+
+
+def divide(*fractions: Fraction, keep: Sequence[Element] = ()) -> list[Element]:
+    """The quotients of one or two (numerator, denominator) pairs. A zero denominator gives zero.
 
     The moduli must be prime. This takes all 16 vector registers, so the elements that must outlive
-    it, two at most, go in `keep` and wait in general registers.
+    it go in `keep`: two at most, and none beside two wide fractions.
     """
-    fields = [denominator.field for _, denominator in (first, second)]
-    moduli = [field.modulus for field in fields]
+    fields = [denominator.field for _, denominator in fractions]
     asm = fields[0].asm
+    if fields[0].is_wide and len(fractions) == 2:
+        [first] = divide(fractions[0], keep=[*fractions[1], *keep])
+        return [first, *divide(fractions[1], keep=[first])]
 
-    columns = [
-        x.vector for numerator, denominator in (first, second) for x in (denominator, numerator)
-    ]
-    words = transpose(asm, columns)
-    waiting = [unpack(asm, element.home) for element in keep]
-    state = initial_state(asm, words, moduli)
-    zeta = asm.ymm.vmovdqa(constant(-1, bits=32), name="zeta")
-    with asm.loop(asm.zero("batch"), step=1, until=BATCHES):
-        apply_matrix(asm, state, divsteps(asm, state[0], zeta), moduli)
-    *low_words, top_word = final_words(asm, state)
-    for element, limbs in zip(keep, waiting, strict=True):
-        element.home = pack(asm, limbs, into=Vector(element.vector.name))
+    moduli = [fields[0].modulus, fields[-1].modulus]
+    columns = [vectors(x.number) for end in (0, -1) for x in reversed(fractions[end])]
+    with parked(*keep):
+        words = [word for rows in zip(*columns, strict=True) for word in transpose(asm, rows)]
+        state = State(asm, initial_limbs(asm, words[: asm.width // 8], moduli))
+        zeta = asm.ymm.vmovdqa(constant(-1, bits=32), name="zeta")
+        with asm.loop(asm.zero("batch"), step=1, until=BATCHES[asm.width]):
+            apply_matrix(asm, state, divsteps(asm, state.vectors[0], zeta), moduli)
+        *words, top_word = final_words(asm, state)
+        parts = [transpose(asm, (words[at : at + 4] * 2)[:4]) for at in range(0, len(words), 4)]
 
-    f0, d0, f1, d1 = transpose(asm, low_words)
     quotients = []
-    for field, f, d, lane in (fields[0], f0, d0, 1), (fields[1], f1, d1, 3):
-        top = asm.ymm.vpand(asm.ymm.vpermq(top_word, lane), constant(2**32 - 1, bits=BITS))
-        residue = field.reduce_wide(top, d) - field.constant(QUOTIENT_BOUND << BITS)
+    for field, lane in zip(fields, (1, 3), strict=False):
+        f, d = parts[0][lane - 1], from_vectors([part[lane] for part in parts])
+        top = asm.ymm.vpand(asm.ymm.vpermq(top_word, lane), constant(2**32 - 1, bits=256))
+        residue = field.reduce_long(top, d) - field.constant(QUOTIENT_BOUND * field.r)
         quotients.append(residue.negated_if(f, bit=1, equals=1))
     return quotients
 
@@ -91,9 +126,7 @@ def divsteps(asm: Routine, lowest: Vector, zeta: Vector) -> tuple[Vector, Vector
     return v.vpshufd(f, 0x44, name="u, v"), v.vpshufd(g, 0x44, name="q, r")
 
 
-def apply_matrix(
-    asm: Routine, state: list[Vector], rows: Sequence[Vector], moduli: list[int]
-) -> None:
+def apply_matrix(asm: Routine, state: State, rows: Sequence[Vector], moduli: list[int]) -> None:
     """Multiply (f, g) and (d, e) by the matrix, and divide them by 2^30.
 
     The division is exact for f and g, and made so for d and e by adding multiples of m. One sum
@@ -135,12 +168,13 @@ def apply_matrix(
         add_product(sums[1], odd_lanes(multiples), m)
 
         if index > 0:
-            below = interleave(sums[0], sums[1], into=state[index - 1])
-            v.vpand(below, constant(MASK, bits=32), into=below)
+            with state.replacing(index - 1) as below:
+                interleave(sums[0], sums[1], into=below)
+                v.vpand(below, constant(MASK, bits=32), into=below)
         for total in sums:
             v.vpsrlq(total, STEPS, into=total)
             v.vpaddq(total, constant(2**63 - 2 ** (63 - STEPS), bits=64), into=total)
-    interleave(sums[0], sums[1], into=state[-1])
+    interleave(sums[0], sums[1], into=state.vectors[-1])
 
 
 def short_limb(value: int, index: int) -> int:
@@ -155,31 +189,29 @@ def transpose(asm: Routine, rows: Sequence[Vector]) -> list[Vector]:
     return [v.vperm2i128(*pair, halves) for halves in (0x20, 0x31) for pair in (even, odd)]
 
 
-def initial_state(asm: Routine, words: list[Vector], moduli: list[int]) -> list[Vector]:
+def initial_limbs(asm: Routine, words: list[Vector], moduli: list[int]) -> Iterator[Vector]:
     """Cut words of (b, a) into limbs of (f, g, d, e) = (m, b, 0, a)."""
     v = asm.ymm
-    state = []
-    for index in range(SHORT_LIMBS):
+    for index in range(SHORT_LIMBS[asm.width]):
         word, shift = divmod(STEPS * index, 64)
         bits = v.vpsrlq(words[word], shift)
-        if shift + STEPS > 64 and word + 1 < LIMBS:
+        if shift + STEPS > 64 and word + 1 < len(words):
             bits = v.vpor(bits, v.vpsllq(words[word + 1], 64 - shift))
         g_and_e = v.vpsllq(v.vpand(bits, constant(MASK, bits=64)), 32)
         f = constant(*(short_limb(m, index) for m in moduli), bits=128)
-        state.append(v.vpor(g_and_e, f, name=f"limb {index}"))
-    return state
+        yield v.vpor(g_and_e, f, name=f"limb {index}")
 
 
-def final_words(asm: Routine, state: list[Vector]) -> list[Vector]:
-    """Join the limbs of (f, d) into five words, adding QUOTIENT_BOUND to the last to make d > 0."""
+def final_words(asm: Routine, state: State) -> list[Vector]:
+    """Join the limbs of (f, d) into words, and one more with QUOTIENT_BOUND added to make d > 0."""
     v = asm.ymm
-    top = v.vpsrad(state[-1], BITS - STEPS * (SHORT_LIMBS - 1))
+    top = v.vpsrad(state.vectors[-1], 8 * asm.width - STEPS * (state.count - 1))
     top = v.vpaddd(top, constant(QUOTIENT_BOUND, bits=32), name="top word")
-    words = [v.zero() for _ in range(LIMBS)]
+    words = [v.zero()]
     for index, limb in enumerate(state):
-        word, shift = divmod(STEPS * index, 64)
+        shift = STEPS * index % 64
         bits = v.vpand(limb, constant(MASK, bits=64))
-        words[word] = v.vpor(words[word], v.vpsllq(bits, shift))
-        if shift + STEPS > 64 and word + 1 < LIMBS:
-            words[word + 1] = v.vpor(words[word + 1], v.vpsrlq(bits, 64 - shift))
+        words[-1] = v.vpor(words[-1], v.vpsllq(bits, shift))
+        if shift + STEPS >= 64 and len(words) < asm.width // 8:
+            words.append(v.vpsrlq(bits, 64 - shift))
     return [*words, top]

@@ -7,46 +7,61 @@ of a formula's lines changes its speed, and never its result.
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from . import montgomery
+from .abi import WIDE
 from .machine import Routine
-from .number import BITS, Limbs, limb_of, pack, unpack
-from .operands import Memory, Vector, constant
-
-R = 2**BITS
+from .number import Limbs, limb_of, load, new_number, pack, pieces, stream, unpack, vectors
+from .operands import Memory, Number, Pair, Vector, Word
 
 
 class Field:
-    """The integers modulo any odd number of exactly 256 bits."""
+    """The integers modulo any odd number below R, which is 2^256, or 2^384 in a wide routine."""
 
     def __init__(self, asm: Routine, modulus: int) -> None:
-        if modulus.bit_length() != BITS or modulus % 2 == 0:
-            raise ValueError(f"a modulus must be odd and have {BITS} bits")
         self.asm = asm
         self.modulus = modulus
+        self.r: int = 2 ** (8 * asm.width)
+        self.is_wide = asm.width == WIDE
+        if modulus >= self.r or modulus % 2 == 0:
+            raise ValueError(f"a modulus must be odd and have {8 * asm.width} bits at most")
 
     def constant(self, value: int) -> Element:
-        return Element(self, constant(value % self.modulus, bits=BITS))
+        return Element(self, self._memory(value))
 
     def variable(self, name: str, value: int) -> Element:
-        return Element(self, self.asm.ymm.vmovdqa(self.constant(value).home, name=name))
+        home = new_number(self.asm, name)
+        for vector, unit, offset in pieces(self.asm, home):
+            unit.vmovdqa(self._memory(value) + offset, into=vector)
+        return Element(self, home)
 
-    def reduce(self, number: Vector) -> Element:
-        """Any 256-bit number, modulo m."""
+    def load(self, source: Memory, name: str) -> Element:
+        """Any big-endian number, modulo m."""
+        return self.reduce(load(self.asm, source, name))
+
+    def reduce(self, number: Number) -> Element:
+        """Any number below R, modulo m."""
+        if 2 * self.modulus < self.r:
+            return Element(self, number) * self.constant(self.r)
         limbs = montgomery.reduce_once(self.asm, Element(self, number).take(), self.modulus)
         return self.result(limbs, number.name)
 
-    def reduce_wide(self, high: Vector, low: Vector) -> Element:
+    def reduce_long(self, high: Vector, low: Number) -> Element:
         """high·R + low, modulo m."""
-        return self.reduce(low) + Element(self, high).times_r()
+        reduced = self.reduce(low)
+        padded = Pair(high, self.asm.xmm.zero()) if self.is_wide else high
+        return reduced + Element(self, padded).times_r()
 
     def result(self, limbs: Limbs, name: str) -> Element:
-        home = Vector(name)
-        with self.asm.only_for(home):
-            pack(self.asm, limbs, into=home)
+        home = pack(self.asm, limbs, into=new_number(self.asm, name), if_used=True)
         self.asm.accumulator = home, limbs
         return Element(self, home)
+
+    def _memory(self, value: int) -> Memory:
+        return Memory((value % self.modulus).to_bytes(self.asm.width, "little"))
 
 
 @dataclass(eq=False)
@@ -58,16 +73,17 @@ class Element:
     """
 
     field: Field
-    home: Vector | Memory
+    home: Number | Memory
 
     @property
-    def vector(self) -> Vector:
-        if not isinstance(self.home, Vector):
+    def number(self) -> Number:
+        if isinstance(self.home, Memory):
             raise TypeError("a constant has no register")
         return self.home
 
     def named(self, name: str) -> Element:
-        self.vector.name = name
+        for vector in vectors(self.number):
+            vector.name = name
         return self
 
     def is_latest(self) -> bool:
@@ -82,22 +98,31 @@ class Element:
             return limbs
         return unpack(asm, self.home)
 
+    def terms(self) -> Iterable[Word]:
+        """Its limbs, to be read once. Wide ones come one at a time, beside another number's six."""
+        return stream(self.field.asm, self.home) if self.field.is_wide else self.take()
+
     def set(self, other: Element) -> Element:
         asm, limbs = self.field.asm, other.take()
-        asm.accumulator = pack(asm, limbs, into=self.vector), limbs
+        asm.accumulator = pack(asm, limbs, into=self.number), limbs
         return self
 
     def __add__(self, other: Element) -> Element:
         f = self._shared_field(other)
-        return f.result(montgomery.add(f.asm, self.take(), other.take(), f.modulus), "sum")
+        limbs = self.take()
+        terms = limbs if other is self else other.terms()
+        return f.result(montgomery.add(f.asm, limbs, terms, f.modulus), "sum")
 
     def __sub__(self, other: Element) -> Element:
         f = self._shared_field(other)
-        limbs = montgomery.subtract(f.asm, self.take(), other.take(), f.modulus)
+        limbs = montgomery.subtract(f.asm, self.take(), other.terms(), f.modulus)
         return f.result(limbs, "difference")
 
     def __mul__(self, other: Element) -> Element:
         f = self._shared_field(other)
+        if f.is_wide:
+            limbs = montgomery.multiply_wide(f.asm, self.home, other.home, f.modulus)
+            return f.result(limbs, "product")
         if other is self:
             return f.result(montgomery.square(f.asm, self.take(), f.modulus), "square")
         a, b = (other, self) if other.is_latest() else (self, other)
@@ -108,19 +133,31 @@ class Element:
 
     def times_r(self) -> Element:
         """The Montgomery form of a plain number."""
-        return self * self.field.constant(R * R)
+        return self * self.field.constant(self.field.r**2)
 
-    def negated_if(self, number: Vector, *, bit: int, equals: int) -> Element:
+    def times(self, factor: int) -> Element:
+        return self * self.field.constant(factor * self.field.r)
+
+    def negated_if(self, number: Number, *, bit: int, equals: int) -> Element:
         """-self if the given bit of `number` equals `equals`, else self."""
         f = self.field
-        limbs = self.take()
-        negative = montgomery.negate(f.asm, limbs, f.modulus)
+        negative = montgomery.negate(f.asm, limbs := self.terms(), f.modulus)
         f.asm.bt(limb_of(f.asm, number, bit // 64), bit % 64)
-        return f.result(
-            montgomery.select(f.asm, "c" if equals else "nc", negative, limbs), "signed"
-        )
+        unchanged = self.terms() if f.is_wide else limbs
+        chosen = montgomery.select(f.asm, "nc" if equals else "c", unchanged, negative)
+        return f.result(chosen, "signed")
 
     def _shared_field(self, other: Element) -> Field:
         if other.field.modulus != self.field.modulus:
             raise TypeError("the operands have different moduli")
         return self.field
+
+
+@contextmanager
+def parked(*elements: Element) -> Iterator[None]:
+    """The elements wait in general registers, two at most, while the body has all the vectors."""
+    waiting = [unpack(element.field.asm, element.home) for element in elements]
+    yield
+    for element, limbs in zip(elements, waiting, strict=True):
+        asm = element.field.asm
+        element.home = pack(asm, limbs, into=new_number(asm, element.number.name))

@@ -1,13 +1,14 @@
 """The routines that make, import and check keys, and how the other routines open them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
-from . import montgomery
-from .abi import Io, Kind, Mode, Verdict, header
+from . import koblitz, montgomery
+from .abi import Family, Io, Kind, Mode, Verdict
 from .aes import Block
 from .algorithms import Algorithm
+from .curves import KoblitzCurve
 from .divide import divide
-from .field import Element, Field
+from .field import Element, Field, parked
 from .machine import Routine
 from .master import Header, MasterKey, Purpose
 from .number import load, publish
@@ -24,13 +25,17 @@ def check_value(asm: Routine) -> None:
 
 def generate(asm: Routine, algorithm: Algorithm) -> None:
     """POINT, WRAPPED = a new key, derived from HEADER and SEED."""
-    d = new_scalar(asm, algorithm, Purpose.KEY, Io.HEADER, asm.io_blocks(Io.SEED))
+
+    def d() -> Element:
+        return new_scalar(asm, algorithm, Purpose.KEY, Io.HEADER, asm.io_blocks(Io.SEED))
+
     publish_key(asm, algorithm, d)
 
 
 def import_key(asm: Routine, algorithm: Algorithm) -> None:
     """POINT, WRAPPED = the key whose d is SCALAR, under HEADER."""
-    publish_key(asm, algorithm, load_scalar(Field(asm, algorithm.curve.n), Io.SCALAR))
+    order = Field(asm, algorithm.curve.n)
+    publish_key(asm, algorithm, lambda: load_scalar(order, Io.SCALAR, key_range(algorithm)))
 
 
 def check_key(asm: Routine, algorithm: Algorithm) -> None:
@@ -40,11 +45,16 @@ def check_key(asm: Routine, algorithm: Algorithm) -> None:
 
 def new_k1(asm: Routine, algorithm: Algorithm) -> None:
     """K1_POINT, K1_WRAPPED = a k1 derived from SEED, usable only with the key in WRAPPED."""
-    label = header(Kind.K1, algorithm.number, Mode.SPLIT)
-    k1 = new_scalar(asm, algorithm, Purpose.K1, label, [key_tag(asm), *asm.io_blocks(Io.SEED)])
-    publish_point(asm, algorithm, k1, Io.K1_POINT)
+    label = algorithm.header(Mode.SPLIT, Kind.K1)
+
+    def k1() -> Element:
+        context = [key_tag(asm), *asm.io_blocks(Io.SEED)]
+        return new_scalar(asm, algorithm, Purpose.K1, label, context)
+
+    publish_point(asm, algorithm, k1(), Io.K1_POINT)
+    scalar = k1()
     wrapping_key = MasterKey.proven(asm).wrapping_key(label)
-    wrap(asm, wrapping_key, k1.vector, k1_associated(asm), Io.K1_WRAPPED)
+    wrap(asm, wrapping_key, scalar.number, k1_associated(asm), Io.K1_WRAPPED)
 
 
 def open_key(order: Field, wrapping_key: SivKey) -> Element:
@@ -66,32 +76,47 @@ def k1_associated(asm: Routine) -> list[list[Memory]]:
     return [asm.io_blocks(Io.K1_POINT), [key_tag(asm)]]
 
 
-def load_scalar(order: Field, source: Io) -> Element:
-    """Read a number, and leave the routine unless it is in [1, n - 1]."""
+def key_range(algorithm: Algorithm) -> range:
+    """SM2 divides by 1 + d."""
+    return range(1, algorithm.curve.n - (algorithm.family == Family.SM2))
+
+
+def load_scalar(order: Field, source: Io, allowed: range | None = None) -> Element:
+    """Read a number, and leave the routine unless it is allowed: by default, in [1, n - 1]."""
     asm = order.asm
     number = load(asm, asm.io(source), source.name.lower())
-    asm.leave_if(montgomery.is_outside(asm, number, order.modulus), Verdict.BAD_SCALAR)
+    is_outside = montgomery.is_outside(asm, number, allowed or range(1, order.modulus))
+    asm.leave_if(is_outside, Verdict.BAD_SCALAR)
     return Element(order, number)
+
+
+def retry_if_zero(element: Element) -> None:
+    asm = element.field.asm
+    asm.leave_if(montgomery.is_zero(asm, element.number), Verdict.RETRY)
 
 
 def new_scalar(
     asm: Routine, algorithm: Algorithm, purpose: Purpose, label: Header, context: Sequence[Block]
 ) -> Element:
     scalar = MasterKey.proven(asm).scalar(Field(asm, algorithm.curve.n), purpose, label, context)
-    asm.leave_if(montgomery.is_zero(asm, scalar.vector), Verdict.RETRY)
+    asm.leave_if(montgomery.is_outside(asm, scalar.number, key_range(algorithm)), Verdict.RETRY)
     return scalar
 
 
-def publish_key(asm: Routine, algorithm: Algorithm, d: Element) -> None:
-    publish_point(asm, algorithm, d, Io.POINT)
-    # The division had no registers to spare, so the master key is fetched and proven only now.
-    wrapping_key = MasterKey.proven(asm).wrapping_key(Io.HEADER)
-    wrap(asm, wrapping_key, d.vector, [asm.io_blocks(Io.POINT)], Io.WRAPPED)
+def publish_key(asm: Routine, algorithm: Algorithm, make_d: Callable[[], Element]) -> None:
+    """Computing the point takes every register, so d is made twice."""
+    publish_point(asm, algorithm, make_d(), Io.POINT)
+    with parked(d := make_d()):
+        wrapping_key = MasterKey.proven(asm).wrapping_key(Io.HEADER)
+    wrap(asm, wrapping_key, d.number, [asm.io_blocks(Io.POINT)], Io.WRAPPED)
 
 
 def publish_point(asm: Routine, algorithm: Algorithm, scalar: Element, destination: Io) -> None:
-    point = multiply_generator(algorithm.curve, scalar)
-    x, y = divide((point.x, point.zz), (point.y, point.zzz), keep=[scalar])
-    # Safe to publish: in affine form, this is a public key and no more.
-    publish(asm, asm.io(destination), x.vector)
-    publish(asm, asm.io(destination) + 32, y.vector)
+    if isinstance(algorithm.curve, KoblitzCurve):
+        coordinates = koblitz.multiply_generator(algorithm.curve, scalar)
+    else:
+        point = multiply_generator(algorithm.curve, scalar)
+        coordinates = [c.number for c in divide((point.x, point.zz), (point.y, point.zzz))]
+    # Safe to publish: in affine form, this is a public key or a signature's R, and no more.
+    for place, coordinate in zip(asm.io_point(destination), coordinates, strict=True):
+        publish(asm, place, coordinate)

@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Protocol
 
-from .abi import Io, Verdict
-from .operands import RSP, Instruction, Label, Memory, Operand, Part, Value, Vector, Word
+from .abi import NARROW, Io, Verdict
+from .operands import RSP, Instruction, Label, Memory, Number, Operand, Part, Value, Vector, Word
 
 # The prologue leaves the two arguments, both public, on top of the stack.
 IO_POINTER = Memory(RSP, 0)
@@ -23,14 +23,15 @@ class Routine:
     asm.xmm.vpxor(a, b, into=a)     unless it is given one to overwrite
     """
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, width: int = NARROW) -> None:
         self.name = name
+        self.width = width  # of its numbers, in bytes
         self.code: list[Instruction] = []
         self.exits: dict[Verdict, Label] = {}
         self.xmm = VectorUnit(self, 128)
         self.ymm = VectorUnit(self, 256)
-        # The vector whose number is also in general registers, and those registers: see field.py.
-        self.accumulator: tuple[Vector, list[Word]] | None = None
+        # The number that is also in general registers, and those registers: see field.py.
+        self.accumulator: tuple[Number, list[Word]] | None = None
 
     def emit(self, opcode: str, *operands: Operand) -> None:
         self.code.append(Instruction(opcode, operands))
@@ -58,9 +59,13 @@ class Routine:
     def io(self, field: Io) -> Memory:
         return Memory(self.word("io", IO_POINTER), field.offset)
 
+    def io_point(self, field: Io) -> tuple[Memory, Memory]:
+        start = self.io(field)
+        return start, start + self.width
+
     def io_blocks(self, field: Io) -> list[Memory]:
         start = self.io(field)
-        return [start + offset for offset in range(0, field.size, 16)]
+        return [start + offset for offset in range(0, field.size(self.width), 16)]
 
     def place(self, label: Label) -> None:
         self.accumulator = None

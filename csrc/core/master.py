@@ -15,7 +15,7 @@ from .abi import Io, Verdict
 from .aes import Block, Cmac
 from .field import Element, Field
 from .machine import MASTER_POINTER, Routine
-from .number import REVERSE_BYTES, join, pack
+from .number import REVERSE_BYTES, fill, from_vectors, join
 from .operands import DEBUG_REGISTERS, Label, Memory, Vector
 from .siv import SivKey, require_equal
 
@@ -30,7 +30,7 @@ class Purpose(Enum):
     WRAP = b"wrap subkey"
     KEY = b"private key"
     K1 = b"split nonce"
-    NONCE = b"ecdsa nonce"
+    NONCE = b"whole nonce"
 
 
 class MasterKey:
@@ -60,10 +60,12 @@ class MasterKey:
     def scalar(
         self, field: Field, purpose: Purpose, header: Header, context: Sequence[Block]
     ) -> Element:
-        """384 derived bits, big-endian, modulo the group's order: the bias is below 2^-128."""
-        blocks = self._derive(purpose, header, context, blocks=3)
-        top, middle, bottom = (self._asm.xmm.vpshufb(block, REVERSE_BYTES) for block in blocks)
-        return field.reduce_wide(top, join(self._asm, bottom, middle, purpose.name.lower()))
+        """128 bits more than a number has, big-endian, modulo the order: the bias is 2^-128."""
+        asm = self._asm
+        blocks = self._derive(purpose, header, context, blocks=asm.width // 16 + 1)
+        top, *upper, middle, bottom = (asm.xmm.vpshufb(block, REVERSE_BYTES) for block in blocks)
+        lower = join(asm, bottom, middle, purpose.name.lower())
+        return field.reduce_long(top, from_vectors([lower, *upper]))
 
     def _derive(
         self, purpose: Purpose, header: Header, context: Sequence[Block], blocks: int
@@ -90,6 +92,6 @@ def fetch(asm: Routine) -> Vector:
     asm.ymm.vmovdqu(Memory(page), into=key)
     asm.jmp(done)
     asm.place(from_debug_registers)
-    pack(asm, [asm.word("master key", register) for register in DEBUG_REGISTERS], into=key)
+    fill(asm, [asm.word("master key", register) for register in DEBUG_REGISTERS], into=key)
     asm.place(done)
     return key

@@ -1,4 +1,4 @@
-"""Modular arithmetic on limbs, for any odd modulus m of exactly 256 bits. R is 2^256.
+"""Modular arithmetic on limbs, for any odd modulus m below R, which is 2^256 or 2^384.
 
 Inputs and results are below m unless a function says otherwise. Limbs passed in are destroyed.
 """
@@ -6,14 +6,14 @@ Inputs and results are below m unless a function says otherwise. Limbs passed in
 from collections.abc import Iterable
 
 from .machine import Routine
-from .number import BITS, LIMBS, Limbs, stream, unpack
-from .operands import RDX, Memory, Operand, Vector, Word, constant
+from .number import Limbs, stream, unpack, vectors
+from .operands import RDX, Memory, Number, Operand, Word, constant
 
 WORD = 2**64
 
 
-def limbs_of(value: int) -> list[int]:
-    return [value >> shift & (WORD - 1) for shift in range(0, BITS, 64)]
+def limbs_of(asm: Routine, value: int) -> list[int]:
+    return [value >> shift & (WORD - 1) for shift in range(0, 8 * asm.width, 64)]
 
 
 def literal(limb: int) -> Operand:
@@ -34,7 +34,7 @@ def subtract_limbs(asm: Routine, total: Limbs, terms: Iterable[Operand]) -> None
         asm.emit("sbb" if index else "sub", limb, term)
 
 
-def select(asm: Routine, condition: str, chosen: Limbs, otherwise: Limbs) -> Limbs:
+def select(asm: Routine, condition: str, chosen: Iterable[Word], otherwise: Limbs) -> Limbs:
     for limb, candidate in zip(otherwise, chosen, strict=True):
         asm.emit(f"cmov{condition}", limb, candidate)
     return otherwise
@@ -43,13 +43,13 @@ def select(asm: Routine, condition: str, chosen: Limbs, otherwise: Limbs) -> Lim
 def reduce_once(asm: Routine, a: Limbs, m: int, top: Word | None = None) -> Limbs:
     """(top·R + a) mod m, for a number below 2m."""
     less = [asm.word("a - m", limb) for limb in a]
-    subtract_limbs(asm, less, map(literal, limbs_of(m)))
+    subtract_limbs(asm, less, map(literal, limbs_of(asm, m)))
     if top:
         asm.sbb(top, 0)
     return select(asm, "nc", less, a)
 
 
-def add(asm: Routine, a: Limbs, b: Limbs, m: int) -> Limbs:
+def add(asm: Routine, a: Limbs, b: Iterable[Word], m: int) -> Limbs:
     """(a + b) mod m, for a sum below 2m."""
     carry = asm.zero("carry")
     add_limbs(asm, a, b)
@@ -57,7 +57,7 @@ def add(asm: Routine, a: Limbs, b: Limbs, m: int) -> Limbs:
     return reduce_once(asm, a, m, carry)
 
 
-def subtract(asm: Routine, a: Limbs, b: Limbs, m: int) -> Limbs:
+def subtract(asm: Routine, a: Limbs, b: Iterable[Word], m: int) -> Limbs:
     """(a - b) mod m."""
     subtract_limbs(asm, a, b)
     borrow = Word("borrow mask")
@@ -70,13 +70,13 @@ def subtract(asm: Routine, a: Limbs, b: Limbs, m: int) -> Limbs:
         asm.and_(masked, literal(limb))
         return masked
 
-    add_limbs(asm, a, [if_borrowed(limb) for limb in limbs_of(m)])
+    add_limbs(asm, a, [if_borrowed(limb) for limb in limbs_of(asm, m)])
     return a
 
 
-def negate(asm: Routine, a: Limbs, m: int) -> Limbs:
+def negate(asm: Routine, a: Iterable[Word], m: int) -> Limbs:
     """-a mod m. Keeps `a`."""
-    return subtract(asm, [asm.zero("-a") for _ in a], a, m)
+    return subtract(asm, [asm.zero("-a") for _ in range(asm.width // 8)], a, m)
 
 
 def times_rdx(asm: Routine, factor: Operand) -> tuple[Word, Word]:
@@ -112,18 +112,45 @@ def add_row(asm: Routine, total: Limbs, a: Iterable[Operand]) -> Limbs:
     return [*total, high]
 
 
-def multiply(asm: Routine, a: Limbs, b: Vector | Memory, m: int) -> Limbs:
-    """a·b/R mod m; one factor may be any 256-bit number. There is no room to unpack `b` whole."""
+def multiply(asm: Routine, a: Limbs, b: Number | Memory, m: int) -> Limbs:
+    """a·b/R mod m, for four limbs; one factor may exceed m. There is no room to unpack `b`."""
     product: Limbs = []
     for row, _ in enumerate(stream(asm, b, into=RDX)):
         product[row:] = add_row(asm, product[row:], a) if row else first_row(asm, a)
     return reduce(asm, product, m)
 
 
+def multiply_wide(asm: Routine, a: Number | Memory, b: Number | Memory, m: int) -> Limbs:
+    """The same for six limbs. Now neither factor fits, nor the product: each row is reduced."""
+
+    def accumulate(total: Limbs, terms: Iterable[Operand]) -> None:
+        """total += rdx·terms, with two more limbs than they have. Both carries must be clear."""
+        for index, term in enumerate(terms):
+            low, high = times_rdx(asm, term)
+            asm.adcx(total[index], low)
+            asm.adox(total[index + 1], high)
+        asm.adcx(total[-2], zero := constant(0, bits=64))
+        asm.adox(total[-1], zero)
+        asm.adc(total[-1], 0)
+
+    total: Limbs = []
+    for _ in stream(asm, b, into=RDX):
+        if total:
+            accumulate(total := [*total, asm.zero("top")], stream(asm, a))
+        else:
+            total = [*first_row(asm, stream(asm, a)), asm.zero("top")]
+        asm.mov(RDX, total[0])
+        asm.imul(RDX, constant(-pow(m, -1, WORD), bits=64))
+        asm.zero("clears both carries")
+        accumulate(total, [constant(limb, bits=64) for limb in limbs_of(asm, m)])
+        total = total[1:]
+    return reduce_once(asm, total[:-1], m, total[-1])
+
+
 def square(asm: Routine, a: Limbs, m: int) -> Limbs:
     """a²/R mod m, as twice the products a[i]·a[j] with i < j, plus the squares a[i]²."""
     cross: Limbs = []  # limbs 1 to 6 of the result
-    for i in range(LIMBS - 1):
+    for i in range(len(a) - 1):
         asm.mov(RDX, a[i])
         above = a[i + 1 :]
         cross[2 * i :] = add_row(asm, cross[2 * i :], above) if i else first_row(asm, above)
@@ -133,7 +160,7 @@ def square(asm: Routine, a: Limbs, m: int) -> Limbs:
     for limb in a:
         asm.mov(RDX, limb)
         for half in times_rdx(asm, RDX):
-            if len(product) == 2 * LIMBS - 1:
+            if len(product) == 2 * len(a) - 1:
                 asm.adcx(half, zero)
                 asm.adox(half, zero)
             elif product:
@@ -146,8 +173,8 @@ def square(asm: Routine, a: Limbs, m: int) -> Limbs:
 
 def reduce(asm: Routine, product: Limbs, m: int) -> Limbs:
     """product/R mod m, for eight limbs that are below m·R."""
-    low, high = product[:LIMBS], product[LIMBS:]
-    for _ in range(LIMBS):
+    low, high = product[:4], product[4:]
+    for _ in high:
         low = shift_out_limb(asm, low, m)
     return add(asm, low, high, m)
 
@@ -162,18 +189,26 @@ def shift_out_limb(asm: Routine, a: Limbs, m: int) -> Limbs:
         add_limbs(asm, [*a[1:], high], [*shifted, low, 0])
         return [*a[1:], high]
     asm.imul(RDX, constant(-pow(m, -1, WORD), bits=64))
-    return add_row(asm, a, [constant(limb, bits=64) for limb in limbs_of(m)])[1:]
+    if (c := 2**256 - m) < WORD:
+        # As in secp256k1: q·m = q·2^256 - q·c, and the low word of q·c is a[0].
+        q, (_, high) = asm.word("q", RDX), times_rdx(asm, constant(c, bits=64))
+        subtract_limbs(asm, [*a[1:], q], [high, 0, 0, 0])
+        return [*a[1:], q]
+    return add_row(asm, a, [constant(limb, bits=64) for limb in limbs_of(asm, m)])[1:]
 
 
-def is_zero(asm: Routine, a: Vector) -> str:
+def is_zero(asm: Routine, a: Number) -> str:
     """Test `a`, and return the condition code that holds if it is zero."""
-    asm.vptest(a, a)
+    bits, *upper = vectors(a)
+    for vector in upper:
+        bits = asm.ymm.vpor(bits, vector)
+    asm.vptest(bits, bits)
     return "z"
 
 
-def is_outside(asm: Routine, a: Vector, m: int) -> str:
-    """Test any 256-bit `a`, and return the condition code that holds unless 1 <= a < m."""
+def is_outside(asm: Routine, a: Number, allowed: range) -> str:
+    """Test any `a`, and return the condition code that holds unless it is in `allowed`."""
     limbs = unpack(asm, a)
-    subtract_limbs(asm, limbs, limbs_of(1))  # 0 wraps round to R - 1
-    subtract_limbs(asm, limbs, map(literal, limbs_of(m - 1)))
+    subtract_limbs(asm, limbs, limbs_of(asm, allowed.start))  # what is below wraps round
+    subtract_limbs(asm, limbs, map(literal, limbs_of(asm, allowed.stop - allowed.start)))
     return "nc"

@@ -32,6 +32,21 @@ class Vector(Value):
         return Part(self, 256)
 
 
+@dataclass(frozen=True, eq=False)
+class Pair:
+    """384 bits: a whole vector, and above it the low half of another."""
+
+    lower: Vector
+    upper: Vector
+
+    @property
+    def name(self) -> str:
+        return self.lower.name
+
+
+Number = Vector | Pair
+
+
 @dataclass(frozen=True)
 class Part:
     """The low `bits` of a value."""

@@ -8,15 +8,20 @@
 
 struct rk_algorithm {
 	const char *name;
-	const char *curve; /* as OpenSSL knows it */
-	const char *hash;  /* the default */
+	const char *curve;  /* as OpenSSL knows it */
+	const char *hash;   /* the default; NULL if it hashes no message before it signs */
+	const char *legacy; /* NULL, or how weak it is */
+	enum rk_family family;
 	uint8_t number;
+	uint8_t width;	  /* of a number in a request: 32 or 48 bytes */
+	uint8_t size;	  /* of a coordinate in the standards, which for K-163 is less */
 	uint8_t modes[2]; /* the default comes first; 0 is an empty slot */
 
-	/* A routine is NULL unless the algorithm has its mode. */
+	/* A routine is NULL unless the algorithm has a use for it. */
 	rk_core_routine *generate, *import_key, *check_key;
-	rk_core_routine *sign_sealed;
+	rk_core_routine *sign_sealed, *commit, *respond; /* in one call, or else in two */
 	rk_core_routine *new_k1, *sign_split;
+	rk_core_routine *exchange;
 };
 
 /* Both return NULL if there is no such row. Row 0 is the default algorithm. */
@@ -24,5 +29,10 @@ const struct rk_algorithm *rk_algorithm_at(size_t row);
 const struct rk_algorithm *rk_algorithm_numbered(uint8_t number);
 
 bool rk_algorithm_has_mode(const struct rk_algorithm *algorithm, uint8_t mode);
+
+static inline bool rk_is_schnorr(const struct rk_algorithm *algorithm)
+{
+	return algorithm->family == RK_FAMILY_SCHNORR || algorithm->family == RK_FAMILY_BIP340;
+}
 
 #endif

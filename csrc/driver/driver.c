@@ -9,6 +9,7 @@ struct job {
 	const struct rk_platform *platform;
 	const struct rk_algorithm *algorithm;
 	struct rk_request *request;
+	const uint8_t *message;
 	struct rk_core_io io;
 };
 
@@ -23,6 +24,8 @@ static enum rk_status status_of(enum rk_verdict verdict)
 		return RK_BAD_TAG;
 	case RK_VERDICT_BAD_SCALAR:
 		return RK_BAD_SCALAR;
+	case RK_VERDICT_BAD_PEER:
+		return RK_BAD_PEER;
 	default:
 		return RK_TRY_AGAIN;
 	}
@@ -81,12 +84,32 @@ static enum rk_status use_key(struct job *job, enum rk_mode mode, rk_core_routin
 {
 	const struct rk_blob *key = &job->request->key;
 
-	if (!is_labelled(job, key, RK_KIND_KEY, mode))
+	if (!routine || !is_labelled(job, key, RK_KIND_KEY, mode))
 		return RK_BAD_HEADER;
 	__builtin_memcpy(job->io.header, &key->header, sizeof(key->header));
 	RK_COPY(job->io.point, key->point);
 	RK_COPY(job->io.wrapped, key->wrapped);
 	return run(job, routine, seed);
+}
+
+/* Both calls derive the nonce from one seed, which then answers one challenge and no other. */
+static enum rk_status commit_and_respond(struct job *job)
+{
+	const struct rk_algorithm *algorithm = job->algorithm;
+	rk_sha256 *sha256 = job->platform->sha256;
+	size_t size = job->request->message_size;
+	struct rk_core_io *io = &job->io;
+	enum rk_status status;
+
+	if (rk_is_schnorr(algorithm) && !sha256(NULL, 0, job->message, size, io->digest))
+		return RK_TRY_AGAIN;
+	status = use_key(job, RK_MODE_SEALED, algorithm->commit, RK_SEED_HEDGE);
+	if (status != RK_OK)
+		return status;
+	if (rk_is_schnorr(algorithm) &&
+	    !rk_challenge(algorithm, sha256, io->point, io->other_point, job->message, size, io->r))
+		return RK_TRY_AGAIN;
+	return run(job, algorithm->respond, RK_SEED_NONE);
 }
 
 static enum rk_status sign_sealed(struct job *job)
@@ -95,8 +118,12 @@ static enum rk_status sign_sealed(struct job *job)
 	enum rk_status status;
 
 	RK_COPY(job->io.digest, request->digest);
-	status = use_key(job, RK_MODE_SEALED, job->algorithm->sign_sealed, RK_SEED_HEDGE);
+	if (job->algorithm->commit)
+		status = commit_and_respond(job);
+	else
+		status = use_key(job, RK_MODE_SEALED, job->algorithm->sign_sealed, RK_SEED_HEDGE);
 	if (status == RK_OK) {
+		RK_COPY(request->point, job->io.other_point);
 		RK_COPY(request->r, job->io.r);
 		RK_COPY(request->s, job->io.s);
 	}
@@ -128,9 +155,22 @@ static enum rk_status sign_split(struct job *job)
 	RK_COPY(job->io.scalar, request->scalar);
 	RK_COPY(job->io.digest, request->digest);
 	RK_COPY(job->io.r, request->r);
+	RK_COPY(job->io.other_point, request->point);
 	status = use_key(job, RK_MODE_SPLIT, job->algorithm->sign_split, RK_SEED_NONE);
 	if (status == RK_OK)
 		RK_COPY(request->s, job->io.s);
+	return status;
+}
+
+/* The routine checks the peer's point before it fetches the master key. */
+static enum rk_status exchange(struct job *job)
+{
+	enum rk_status status;
+
+	RK_COPY(job->io.other_point, job->request->point);
+	status = use_key(job, RK_MODE_SEALED, job->algorithm->exchange, RK_SEED_NONE);
+	if (status == RK_OK)
+		RK_COPY(job->request->s, job->io.s);
 	return status;
 }
 
@@ -139,7 +179,8 @@ static enum rk_status dispatch(struct job *job)
 	const struct rk_algorithm *algorithm = job->algorithm;
 	struct rk_request *request = job->request;
 
-	if (!algorithm || !rk_algorithm_has_mode(algorithm, request->key.header.mode))
+	if (!algorithm || !rk_algorithm_has_mode(algorithm, request->key.header.mode) ||
+	    request->message_size > RK_MESSAGE_MAX)
 		return RK_BAD_REQUEST;
 	if (!RK_EQUAL(request->check, job->platform->check))
 		return RK_OTHER_VAULT;
@@ -159,17 +200,21 @@ static enum rk_status dispatch(struct job *job)
 		return new_k1(job);
 	case RK_SIGN_SPLIT:
 		return sign_split(job);
+	case RK_EXCHANGE:
+		return exchange(job);
 	default:
 		return RK_BAD_REQUEST;
 	}
 }
 
-enum rk_status rk_driver_serve(const struct rk_platform *platform, struct rk_request *request)
+enum rk_status rk_driver_serve(const struct rk_platform *platform, struct rk_request *request,
+			       const uint8_t *message)
 {
 	struct job job = {
 		.platform = platform,
 		.algorithm = rk_algorithm_numbered(request->key.header.algorithm),
 		.request = request,
+		.message = message,
 	};
 	enum rk_status status = dispatch(&job);
 

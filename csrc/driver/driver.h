@@ -3,7 +3,7 @@
 #ifndef RK_DRIVER_H
 #define RK_DRIVER_H
 
-#include "algorithm.h"
+#include "challenge.h"
 #include "request.h"
 
 enum rk_seed {
@@ -18,6 +18,7 @@ struct rk_platform {
 	uint8_t check[RK_CHECK_SIZE];
 
 	bool (*random)(uint8_t seed[RK_SEED_SIZE], enum rk_seed quality);
+	rk_sha256 *sha256;
 
 	/* Calls `routine` with the master key, in such a way that its registers stay out of RAM. */
 	enum rk_verdict (*run)(const struct rk_platform *platform, rk_core_routine *routine,
@@ -25,9 +26,11 @@ struct rk_platform {
 };
 
 /*
- * Serves one request, none of whose fields is trusted. The caller must own the memory, so that it
- * cannot change meanwhile. Outputs are written only on RK_OK; `scalar` is always wiped.
+ * Serves one request, none of whose fields is trusted. The caller must own its memory and that of
+ * `message`, so that they cannot change meanwhile. A message over RK_MESSAGE_MAX is refused unread.
+ * Outputs are written only on RK_OK; `scalar` is always wiped.
  */
-enum rk_status rk_driver_serve(const struct rk_platform *platform, struct rk_request *request);
+enum rk_status rk_driver_serve(const struct rk_platform *platform, struct rk_request *request,
+			       const uint8_t *message);
 
 #endif

@@ -67,6 +67,7 @@ static inline int rk_errno_of(enum rk_status status)
 		[RK_BAD_TAG] = EBADMSG,		 [RK_BAD_SCALAR] = EDOM,
 		[RK_OTHER_VAULT] = EKEYREJECTED, [RK_NO_MASTER] = ENOKEY,
 		[RK_NO_RANDOMNESS] = ENODATA,	 [RK_TRY_AGAIN] = EAGAIN,
+		[RK_BAD_PEER] = ERANGE,
 	};
 
 	return errnos[status];

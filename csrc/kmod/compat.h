@@ -4,12 +4,19 @@
 #define RK_COMPAT_H
 
 #include <asm/cpufeature.h>
+#include <crypto/sha2.h>
 #include <linux/version.h>
 
 #ifdef X86_FEATURE_FRED
 #define rk_cpu_uses_fred() cpu_feature_enabled(X86_FEATURE_FRED)
 #else
 #define rk_cpu_uses_fred() false
+#endif
+
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 17, 0)
+#define rk_sha256_state struct sha256_ctx
+#else
+#define rk_sha256_state struct sha256_state
 #endif
 
 #if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 9, 0)

@@ -6,11 +6,13 @@
 #include <linux/fs.h>
 #include <linux/miscdevice.h>
 #include <linux/module.h>
+#include <linux/slab.h>
+#include <linux/string.h>
 #include <linux/uaccess.h>
 #include <linux/user_namespace.h>
 
-/* More than the frames below an ioctl take, with an interrupt's on top of them. */
-#define STACK_RESIDUE 1792
+/* Twice this is more than the frames below an ioctl take, with an interrupt's on top of them. */
+#define STACK_RESIDUE 1408
 
 static noinline long status(void __user *argument)
 {
@@ -44,13 +46,28 @@ static long lock(void)
 	return 0;
 }
 
+static long serve_with_message(struct rk_request *request)
+{
+	uint8_t *message = NULL;
+	long error;
+
+	if (request->message_size && request->message_size <= RK_MESSAGE_MAX)
+		message = memdup_user(u64_to_user_ptr(request->message_address),
+				      request->message_size);
+	if (IS_ERR(message))
+		return PTR_ERR(message);
+	error = -rk_errno_of(rk_master_serve(request, message));
+	kfree_sensitive(message);
+	return error;
+}
+
 static noinline long serve(void __user *argument)
 {
 	struct rk_request request;
 	long error = -EFAULT;
 
 	if (!copy_from_user(&request, argument, sizeof(request)))
-		error = -rk_errno_of(rk_master_serve(&request));
+		error = serve_with_message(&request);
 	if (!error && copy_to_user(argument, &request, sizeof(request)))
 		error = -EFAULT;
 	memzero_explicit(&request, sizeof(request));
@@ -76,10 +93,12 @@ static long dispatch(unsigned int command, void __user *argument)
 }
 
 /* A secret is copied with interrupts on, and an interrupt leaves the registers on this stack. */
-static noinline void wipe_stack_below(void)
+static noinline void wipe_stack_below(int frames)
 {
-	u8 residue[STACK_RESIDUE];
+	u8 residue[STACK_RESIDUE]; /* the kernel allows no frame of the whole size */
 
+	if (frames > 1)
+		wipe_stack_below(frames - 1);
 	memzero_explicit(residue, sizeof(residue));
 }
 
@@ -87,7 +106,7 @@ static long rk_ioctl(struct file *file, unsigned int command, unsigned long argu
 {
 	long result = dispatch(command, (void __user *)argument);
 
-	wipe_stack_below();
+	wipe_stack_below(2);
 	return result;
 }
 

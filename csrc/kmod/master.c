@@ -5,6 +5,7 @@
  * A processor can lose it, and cannot get it back from another without a copy in memory. So the
  * core proves the key in every run, and a request moves to a processor that still has it.
  */
+#include "compat.h"
 #include "module.h"
 
 #include <linux/cpu.h>
@@ -72,7 +73,25 @@ static bool random_seed(uint8_t seed[RK_SEED_SIZE], enum rk_seed quality)
 	return get_random_bytes_wait(seed, RK_SEED_SIZE) == 0;
 }
 
-static struct rk_platform platform = { .random = random_seed, .run = run_on_a_holder };
+static bool hash(const uint8_t *head, size_t head_size, const uint8_t *tail, size_t tail_size,
+		 uint8_t digest[RK_SHA256_SIZE])
+{
+	rk_sha256_state state;
+
+	sha256_init(&state);
+	if (head_size)
+		sha256_update(&state, head, head_size);
+	if (tail_size)
+		sha256_update(&state, tail, tail_size);
+	sha256_final(&state, digest);
+	return true;
+}
+
+static struct rk_platform platform = {
+	.random = random_seed,
+	.sha256 = hash,
+	.run = run_on_a_holder,
+};
 
 static enum rk_master_state state(void)
 {
@@ -81,13 +100,13 @@ static enum rk_master_state state(void)
 	return cpumask_intersects(&holders, cpu_online_mask) ? RK_UNLOCKED : RK_LOST;
 }
 
-enum rk_status rk_master_serve(struct rk_request *request)
+enum rk_status rk_master_serve(struct rk_request *request, const uint8_t *message)
 {
 	enum rk_status status = RK_NO_MASTER;
 
 	down_read(&master_lock);
 	if (state() == RK_UNLOCKED)
-		status = rk_driver_serve(&platform, request);
+		status = rk_driver_serve(&platform, request, message);
 	up_read(&master_lock);
 	return status;
 }

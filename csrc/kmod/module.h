@@ -26,7 +26,7 @@ void rk_device_deregister(void);
 
 int rk_master_unlock(const struct rk_unlock *unlock);
 void rk_master_lock(void);
-enum rk_status rk_master_serve(struct rk_request *request);
+enum rk_status rk_master_serve(struct rk_request *request, const uint8_t *message);
 void rk_master_describe(struct rk_device_status *status);
 
 /* Clears the key from the processor that runs it, which is `cpu`. For a hotplug callback. */

@@ -57,11 +57,13 @@ static const char *explain(enum rk_status status)
 {
 	switch (status) {
 	case RK_BAD_HEADER:
-		return "the key's kind or mode does not allow this operation.";
+		return "the key's kind, algorithm or mode does not allow this operation.";
 	case RK_BAD_TAG:
 		return "the key does not authenticate.";
 	case RK_BAD_SCALAR:
-		return "the private key is zero, or not below the order of its curve.";
+		return "the private key is zero, or not below the order of its curve (for SM2, less one).";
+	case RK_BAD_PEER:
+		return "the peer's point is not on the curve, or not of the generator's order.";
 	case RK_OTHER_VAULT:
 		return "the kernel now holds another vault. Run `regkey lock`, then `regkey unlock`.";
 	case RK_NO_MASTER:

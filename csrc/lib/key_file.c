@@ -9,13 +9,25 @@
 
 #define FORMAT_VERSION 1
 
-/* The OCTET STRINGs that follow the version, in order. */
-#define MEMBER(name) { offsetof(struct rk_key_file, name), sizeof(((struct rk_key_file *)0)->name) }
-
-static const struct {
+/* The OCTET STRINGs that follow the version, in order: each so many bytes and so many numbers. */
+static const struct member {
 	size_t offset;
-	int size;
-} members[] = { MEMBER(check), MEMBER(blob.header), MEMBER(blob.point), MEMBER(blob.wrapped) };
+	int bytes, numbers;
+} members[] = {
+	{ offsetof(struct rk_key_file, check), RK_CHECK_SIZE, 0 },
+	{ offsetof(struct rk_key_file, blob.header), sizeof(struct rk_header), 0 },
+	{ offsetof(struct rk_key_file, blob.point), 0, 2 },
+	{ offsetof(struct rk_key_file, blob.wrapped), RK_TAG_SIZE, 1 },
+};
+
+/* Those with numbers come after the header, which names the algorithm. */
+static int size_of(const struct member *member, const struct rk_key_file *file)
+{
+	if (!member->numbers)
+		return member->bytes;
+	return member->bytes +
+	       member->numbers * rk_algorithm_numbered(file->blob.header.algorithm)->width;
+}
 
 bool rk_fail_damaged_key(const char *path, const char *how)
 {
@@ -45,14 +57,13 @@ static bool read_members(struct rk_key_file *file, const ASN1_SEQUENCE_ANY *item
 	for (int i = 0; i < (int)RK_COUNT(members); i++) {
 		const ASN1_STRING *octets = item(items, 1 + i, V_ASN1_OCTET_STRING);
 
-		if (!octets || ASN1_STRING_length(octets) != members[i].size)
+		if (!octets || ASN1_STRING_length(octets) != size_of(&members[i], file))
 			return rk_fail_damaged_key(path, "a field has the wrong type or size");
 		memcpy((char *)file + members[i].offset, ASN1_STRING_get0_data(octets),
-		       (size_t)members[i].size);
+		       (size_t)ASN1_STRING_length(octets));
 		if (members[i].offset != offsetof(struct rk_key_file, blob.header))
 			continue;
 
-		/* The sizes of the remaining fields depend on the algorithm. */
 		algorithm = rk_algorithm_numbered(header->algorithm);
 		if (header->version != RK_HEADER_VERSION || header->kind != RK_KIND_KEY ||
 		    !algorithm || !rk_algorithm_has_mode(algorithm, header->mode))
@@ -71,6 +82,7 @@ bool rk_key_file_parse(struct rk_key_file *file, const struct rk_input *input, c
 	ASN1_SEQUENCE_ANY *items = der ? d2i_ASN1_SEQUENCE_ANY(NULL, &cursor, size) : NULL;
 	bool ok;
 
+	*file = (struct rk_key_file){ 0 };
 	if (items && cursor == der + size)
 		ok = read_members(file, items, path);
 	else if (input->size == 0 || rk_input_contains(input, RK_KEY_LABEL))
@@ -108,8 +120,9 @@ size_t rk_key_file_format(const struct rk_key_file *file, char *pem)
 	int size;
 
 	for (size_t i = 0; i < RK_COUNT(members); i++)
-		ok = ok && append(items, V_ASN1_OCTET_STRING,
-				  (const char *)file + members[i].offset, members[i].size);
+		ok = ok &&
+		     append(items, V_ASN1_OCTET_STRING, (const char *)file + members[i].offset,
+			    size_of(&members[i], file));
 	size = ok ? i2d_ASN1_SEQUENCE_ANY(items, &der) : -1;
 	sk_ASN1_TYPE_pop_free(items, ASN1_TYPE_free);
 	return rk_pem_encode(pem, RK_KEY_LABEL, der, size);

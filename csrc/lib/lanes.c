@@ -1,12 +1,12 @@
 #include "lanes.h"
 
-#include <openssl/objects.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "error.h"
 #include "forks.h"
+#include "points.h"
 
 /* A thread that takes turns with more keys than this just makes a new k1 more often. */
 #define LANES 16
@@ -22,9 +22,9 @@ static void clear(struct rk_lane *lane)
 {
 	EC_POINT_free(lane->k1_point);
 	EC_POINT_clear_free(lane->point);
-	EC_GROUP_free(lane->group);
 	BN_clear_free(lane->k2);
-	BN_free(lane->x);
+	BN_free(lane->r);
+	BN_free(lane->e);
 	BN_CTX_free(lane->context);
 	*lane = (struct rk_lane){ 0 };
 }
@@ -58,23 +58,20 @@ static struct lanes *my_lanes(void)
 static bool set_up(struct rk_lane *lane, const struct rk_key *key)
 {
 	struct rk_request request = { .operation = RK_NEW_K1, .key = key->blob };
-	uint8_t encoded[1 + sizeof(lane->k1.point)] = { POINT_CONVERSION_UNCOMPRESSED };
 
 	clear(lane);
 	lane->fork_stamp = rk_fork_stamp();
-	if (rk_submit(key->vault, &request) != RK_OK)
+	lane->group = rk_group(key->algorithm);
+	if (!lane->group || rk_submit(key->vault, &request) != RK_OK)
 		return false;
-	memcpy(encoded + 1, request.k1.point, sizeof(request.k1.point));
 
-	lane->group = EC_GROUP_new_by_curve_name(OBJ_sn2nid(key->algorithm->curve));
-	lane->k1_point = EC_POINT_new(lane->group);
+	lane->k1_point = rk_point_to_openssl(key->algorithm, request.k1.point);
 	lane->point = EC_POINT_new(lane->group);
 	lane->k2 = BN_new();
-	lane->x = BN_new();
+	lane->r = BN_new();
+	lane->e = BN_new();
 	lane->context = BN_CTX_new();
-	if (!lane->k1_point || !lane->point || !lane->k2 || !lane->x || !lane->context ||
-	    !EC_POINT_oct2point(lane->group, lane->k1_point, encoded, sizeof(encoded),
-				lane->context))
+	if (!lane->k1_point || !lane->point || !lane->k2 || !lane->r || !lane->e || !lane->context)
 		return rk_fail_openssl("prepare for split signing");
 	BN_set_flags(lane->k2, BN_FLG_CONSTTIME);
 	lane->k1 = request.k1;

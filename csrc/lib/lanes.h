@@ -10,12 +10,12 @@ struct rk_lane {
 	struct rk_blob key; /* that it serves */
 	struct rk_blob k1;
 	uint64_t fork_stamp;
-	EC_GROUP *group;
+	const EC_GROUP *group;
 	EC_POINT *k1_point;
 
 	/* Scratch space, kept to save allocations. */
 	EC_POINT *point;
-	BIGNUM *k2, *x;
+	BIGNUM *k2, *r, *e;
 	BN_CTX *context;
 };
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "error.h"
+#include "regkey.h"
 
 #define LIST_SIZE 256
 
@@ -49,17 +50,46 @@ const struct rk_algorithm *rk_algorithm_for(const EVP_PKEY *key, const char *wan
 					    const char *path)
 {
 	const struct rk_algorithm *algorithm;
-	char curve[64] = "", list[LIST_SIZE];
+	char curve[64] = "", list[LIST_SIZE] = "";
 
 	if (wanted && !rk_algorithm_named(wanted))
 		return NULL;
 	EVP_PKEY_get_group_name(key, curve, sizeof(curve), NULL);
-	for (size_t row = 0; (algorithm = rk_algorithm_at(row)); row++)
-		if (!strcmp(curve, algorithm->curve) &&
-		    (!wanted || !strcmp(wanted, algorithm->name)))
+	for (size_t row = 0; (algorithm = rk_algorithm_at(row)); row++) {
+		if (strcmp(curve, algorithm->curve) != 0)
+			continue;
+		if (!wanted || strcmp(wanted, algorithm->name) == 0)
 			return algorithm;
-	rk_fail("%s holds a key of the unsupported %s %s. RegKey expected one for: %s.", path,
-		*curve ? "curve" : "type", *curve ? curve : EVP_PKEY_get0_type_name(key),
-		wanted ? wanted : list_algorithms(list));
+		rk_list_choice(list, sizeof(list), algorithm->name);
+	}
+	if (*list)
+		rk_fail("%s holds a key on %s, which is not for %s. Choose from: %s.", path, curve,
+			wanted, list);
+	else
+		rk_fail("%s holds a key of the unsupported %s %s. RegKey expected one for: %s.",
+			path, *curve ? "curve" : "type",
+			*curve ? curve : EVP_PKEY_get0_type_name(key),
+			wanted ? wanted : list_algorithms(list));
 	return NULL;
+}
+
+bool rk_describe_algorithm(size_t row, struct rk_algorithm_info *info)
+{
+	static const char *const families[] = {
+		[RK_FAMILY_ECDSA] = "ecdsa",   [RK_FAMILY_SCHNORR] = "schnorr",
+		[RK_FAMILY_BIP340] = "bip340", [RK_FAMILY_SM2] = "sm2",
+		[RK_FAMILY_ECDH] = "ecdh",
+	};
+	const struct rk_algorithm *algorithm = rk_algorithm_at(row);
+
+	if (algorithm)
+		*info = (struct rk_algorithm_info){
+			.name = algorithm->name,
+			.family = families[algorithm->family],
+			.curve = algorithm->curve,
+			.hash = algorithm->hash,
+			.legacy = algorithm->legacy,
+			.has_split = rk_algorithm_has_mode(algorithm, RK_MODE_SPLIT),
+		};
+	return algorithm;
 }

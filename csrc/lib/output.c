@@ -29,7 +29,8 @@ static bool check_content(const char *path, enum rk_output kind)
 		return false;
 	if (rk_input_contains(&old, "\"" RK_VAULT_FORMAT "\""))
 		ok = rk_fail("%s is a vault, and is never overwritten. Choose another name.", path);
-	if (ok && kind == RK_OUTPUT_PUBLIC && rk_input_contains(&old, "PRIVATE KEY-----"))
+	if (ok && (kind == RK_OUTPUT_PUBLIC || kind == RK_OUTPUT_SECRET) &&
+	    rk_input_contains(&old, "PRIVATE KEY-----"))
 		ok = rk_fail("%s holds a private key, which would be lost. Choose another name.",
 			     path);
 	rk_release_input(&old);

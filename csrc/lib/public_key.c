@@ -3,51 +3,81 @@
 #include <openssl/core_names.h>
 #include <openssl/err.h>
 #include <openssl/pem.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "challenge.h"
 #include "error.h"
 #include "key.h"
 #include "key_file.h"
 #include "names.h"
 #include "pem.h"
+#include "points.h"
 
-EVP_PKEY *rk_blob_public(const struct rk_blob *blob)
+/* From a point in either of SEC 1's forms. */
+static EVP_PKEY *from_octets(const struct rk_algorithm *algorithm, uint8_t *encoded, size_t size)
 {
-	char *curve = (char *)rk_algorithm_numbered(blob->header.algorithm)->curve;
-	uint8_t encoded[1 + sizeof(blob->point)] = { POINT_CONVERSION_UNCOMPRESSED };
 	OSSL_PARAM parameters[] = {
-		OSSL_PARAM_construct_utf8_string(OSSL_PKEY_PARAM_GROUP_NAME, curve, 0),
-		OSSL_PARAM_construct_octet_string(OSSL_PKEY_PARAM_PUB_KEY, encoded,
-						  sizeof(encoded)),
+		OSSL_PARAM_construct_utf8_string(OSSL_PKEY_PARAM_GROUP_NAME,
+						 (char *)algorithm->curve, 0),
+		OSSL_PARAM_construct_octet_string(OSSL_PKEY_PARAM_PUB_KEY, encoded, size),
 		OSSL_PARAM_construct_end(),
 	};
-	EVP_PKEY_CTX *context = EVP_PKEY_CTX_new_from_name(NULL, "EC", NULL);
+	const char *type = algorithm->family == RK_FAMILY_SM2 ? "SM2" : "EC";
+	EVP_PKEY_CTX *context = EVP_PKEY_CTX_new_from_name(NULL, type, NULL);
 	EVP_PKEY *key = NULL;
 
-	memcpy(encoded + 1, blob->point, sizeof(blob->point));
-	if (context && EVP_PKEY_fromdata_init(context) > 0)
+	if (size && context && EVP_PKEY_fromdata_init(context) > 0)
 		EVP_PKEY_fromdata(context, &key, EVP_PKEY_PUBLIC_KEY, parameters);
 	EVP_PKEY_CTX_free(context);
 	return key;
 }
 
-/* Takes over `key`. A NULL `algorithm` passes its failure on. */
+static EVP_PKEY *from_point(const struct rk_algorithm *algorithm, const uint8_t *point)
+{
+	uint8_t encoded[RK_ENCODED_POINT_MAX];
+
+	return from_octets(algorithm, encoded, rk_point_encode(algorithm, point, encoded));
+}
+
+EVP_PKEY *rk_blob_public(const struct rk_blob *blob)
+{
+	return from_point(rk_algorithm_numbered(blob->header.algorithm), blob->point);
+}
+
+bool rk_point_of(const EVP_PKEY *key, const struct rk_algorithm *algorithm, uint8_t *point)
+{
+	BIGNUM *x = NULL, *y = NULL;
+	bool ok = EVP_PKEY_get_bn_param(key, OSSL_PKEY_PARAM_EC_PUB_X, &x) &&
+		  EVP_PKEY_get_bn_param(key, OSSL_PKEY_PARAM_EC_PUB_Y, &y) &&
+		  BN_bn2binpad(x, point, algorithm->width) > 0 &&
+		  BN_bn2binpad(y, point + algorithm->width, algorithm->width) > 0;
+
+	BN_free(x);
+	BN_free(y);
+	return ok;
+}
+
+/*
+ * Frees `key`, and makes it anew: however it came, it is written out in the one form that
+ * everything reads. A NULL `algorithm` passes its failure on.
+ */
 static struct rk_public_key *new_public_key(EVP_PKEY *key, const struct rk_algorithm *algorithm)
 {
-	struct rk_public_key *public = algorithm ? rk_allocate(sizeof(*public)) : NULL;
+	struct rk_public_key *public =
+		algorithm && rk_group(algorithm) ? rk_allocate(sizeof(*public)) : NULL;
 
-	if (!public) {
-		EVP_PKEY_free(key);
-		return NULL;
+	if (public && key && rk_point_of(key, algorithm, public->point)) {
+		public->algorithm = algorithm;
+		public->key = from_point(algorithm, public->point);
 	}
-	/* However it was written, it is written out in the one form that everything reads. */
-	EVP_PKEY_set_utf8_string_param(key, OSSL_PKEY_PARAM_EC_POINT_CONVERSION_FORMAT,
-				       OSSL_PKEY_EC_POINT_CONVERSION_FORMAT_UNCOMPRESSED);
-	EVP_PKEY_set_utf8_string_param(key, OSSL_PKEY_PARAM_EC_ENCODING,
-				       OSSL_PKEY_EC_ENCODING_GROUP);
-	*public = (struct rk_public_key){ algorithm, key };
-	return public;
+	EVP_PKEY_free(key);
+	if (!public || public->key)
+		return public;
+	free(public);
+	rk_fail_openssl("read the public key");
+	return NULL;
 }
 
 void rk_public_key_free(struct rk_public_key *public)
@@ -59,13 +89,7 @@ void rk_public_key_free(struct rk_public_key *public)
 
 struct rk_public_key *rk_key_public(const struct rk_key *key)
 {
-	EVP_PKEY *public = rk_blob_public(&key->blob);
-
-	if (!public) {
-		rk_fail_openssl("read the public key");
-		return NULL;
-	}
-	return new_public_key(public, key->algorithm);
+	return new_public_key(rk_blob_public(&key->blob), key->algorithm);
 }
 
 static EVP_PKEY *from_der(const uint8_t *der, long size)
@@ -90,17 +114,50 @@ static EVP_PKEY *from_pem(const struct rk_input *input, const char *label)
 	return key;
 }
 
-static EVP_PKEY *from_key_file(const struct rk_input *input, const char *path)
+static struct rk_public_key *from_key_file(const struct rk_input *input, const char *wanted,
+					   const char *path)
 {
+	const struct rk_algorithm *algorithm;
 	struct rk_key_file file;
 	EVP_PKEY *key;
 
 	if (!rk_key_file_parse(&file, input, path))
 		return NULL;
+	algorithm = rk_algorithm_numbered(file.blob.header.algorithm);
+	if (wanted && strcmp(wanted, algorithm->name) != 0) {
+		rk_fail("%s is a key for %s, not for %s.", path, algorithm->name, wanted);
+		return NULL;
+	}
 	key = rk_blob_public(&file.blob);
-	if (!key)
+	if (!key && rk_group(algorithm))
 		rk_fail_damaged_key(path, "its public key is not on the curve");
-	return key;
+	return key ? new_public_key(key, algorithm) : NULL;
+}
+
+/* BIP-340's form: x alone, as hex. */
+static bool read_hex_x(const struct rk_input *input, uint8_t compressed[RK_COMPRESSED_SIZE])
+{
+	char digits[2 * RK_COMPRESSED_SIZE + 1] = "02", rest;
+
+	return sscanf(input->data, " %64[0-9a-fA-F] %c", digits + 2, &rest) == 1 &&
+	       strlen(digits) == sizeof(digits) - 1 &&
+	       OPENSSL_hexstr2buf_ex(compressed, RK_COMPRESSED_SIZE, NULL, digits, '\0');
+}
+
+static struct rk_public_key *from_x(uint8_t compressed[RK_COMPRESSED_SIZE], const char *wanted,
+				    const char *path)
+{
+	const struct rk_algorithm *bip340 = rk_algorithm_named("bip340");
+	EVP_PKEY *key;
+
+	if (wanted && strcmp(wanted, bip340->name) != 0) {
+		rk_fail("%s is a key in hex, which only bip340 has.", path);
+		return NULL;
+	}
+	key = from_octets(bip340, compressed, RK_COMPRESSED_SIZE);
+	if (!key)
+		rk_fail("%s is no BIP-340 key: no point of secp256k1 has that x.", path);
+	return key ? new_public_key(key, bip340) : NULL;
 }
 
 static bool is_valid(EVP_PKEY *key)
@@ -114,11 +171,8 @@ static bool is_valid(EVP_PKEY *key)
 
 static EVP_PKEY *parse(const struct rk_input *input, const char *path)
 {
-	EVP_PKEY *key;
+	EVP_PKEY *key = from_pem(input, PEM_STRING_PUBLIC);
 
-	if (rk_input_contains(input, RK_KEY_LABEL))
-		return from_key_file(input, path);
-	key = from_pem(input, PEM_STRING_PUBLIC);
 	if (!key)
 		key = from_pem(input, PEM_STRING_X509);
 	if (!key)
@@ -138,14 +192,26 @@ static EVP_PKEY *parse(const struct rk_input *input, const char *path)
 
 struct rk_public_key *rk_public_key_load(const char *path, const char *algorithm)
 {
+	struct rk_public_key *public = NULL;
+	uint8_t x[RK_COMPRESSED_SIZE];
 	struct rk_input input;
 	EVP_PKEY *key;
 
-	if (!rk_read_pem_input(&input, path, "key file"))
+	if (!rk_algorithm_named(algorithm) || !rk_read_pem_input(&input, path, "key file"))
 		return NULL;
-	key = parse(&input, path);
+	if (rk_input_contains(&input, RK_KEY_LABEL))
+		public = from_key_file(&input, algorithm, path);
+	else if (read_hex_x(&input, x))
+		public = from_x(x, algorithm, path);
+	else if ((key = parse(&input, path)))
+		public = new_public_key(key, rk_algorithm_for(key, algorithm, path));
 	rk_release_input(&input);
-	return key ? new_public_key(key, rk_algorithm_for(key, algorithm, path)) : NULL;
+	return public;
+}
+
+size_t rk_public_key_point(const struct rk_public_key *public, uint8_t *encoded)
+{
+	return rk_point_encode(public->algorithm, public->point, encoded);
 }
 
 const char *rk_public_key_algorithm(const struct rk_public_key *public)

@@ -10,9 +10,13 @@
 struct rk_public_key {
 	const struct rk_algorithm *algorithm;
 	EVP_PKEY *key;
+	uint8_t point[2 * RK_NUMBER_SIZE]; /* as in a request */
 };
 
 /* The public half of a blob, or NULL with no error set if its point is not on the curve. */
 EVP_PKEY *rk_blob_public(const struct rk_blob *blob);
+
+/* Writes a key's point as a request has it. Sets no error. */
+bool rk_point_of(const EVP_PKEY *key, const struct rk_algorithm *algorithm, uint8_t *point);
 
 #endif

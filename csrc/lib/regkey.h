@@ -15,6 +15,7 @@
 struct rk_vault;
 struct rk_key;
 struct rk_public_key;
+struct rk_algorithm;
 struct rk_hash;
 
 /* The calling thread's last failure, as a sentence for the user. It never holds a secret. */
@@ -22,6 +23,20 @@ const char *rk_last_error(void);
 
 /* Fails, naming what is missing, unless this processor can run the core. */
 bool rk_check_cpu(void);
+
+/* The table of algorithms */
+
+struct rk_algorithm_info {
+	const char *name;
+	const char *family; /* "ecdsa", "schnorr", "bip340", "sm2" or "ecdh" */
+	const char *curve;  /* as OpenSSL knows it */
+	const char *hash;   /* the default, or NULL */
+	const char *legacy; /* NULL, or how weak it is */
+	bool has_split;
+};
+
+/* Returns false after the last row, and sets no error. */
+bool rk_describe_algorithm(size_t row, struct rk_algorithm_info *info);
 
 /* Vaults */
 
@@ -93,16 +108,20 @@ bool rk_key_save(const struct rk_key *key, const char *path, bool overwrite);
 const char *rk_key_mode(const struct rk_key *key);
 void rk_key_free(struct rk_key *key);
 
-/* Public keys. The loader takes SPKI, certificates and RegKey key files. */
+/* Public keys. The loader takes SPKI, certificates, RegKey key files and BIP-340's hex. */
 
 enum {
-	RK_PEM_MAX = 1024
+	RK_PEM_MAX = 1024,
+	RK_POINT_MAX = 97,
 };
 
 struct rk_public_key *rk_key_public(const struct rk_key *key);
 struct rk_public_key *rk_public_key_load(const char *path, const char *algorithm);
 const char *rk_public_key_algorithm(const struct rk_public_key *key);
 void rk_public_key_free(struct rk_public_key *key);
+
+/* Writes the uncompressed point, of up to RK_POINT_MAX bytes, and returns how many. */
+size_t rk_public_key_point(const struct rk_public_key *key, uint8_t *encoded);
 
 /* Both write up to RK_PEM_MAX bytes and return how many. */
 size_t rk_key_to_pem(const struct rk_key *key, char *pem);
@@ -111,20 +130,31 @@ size_t rk_public_key_to_pem(const struct rk_public_key *key, char *pem);
 /* Signatures */
 
 enum {
-	RK_SIGNATURE_MAX = 72
+	RK_SIGNATURE_MAX = 104,
+	RK_UNHASHED_MAX = 4096, /* the longest message of BIP-340 */
+	RK_ID_MAX = 8190,	/* SM2 gives an ID's length in bits, in two bytes */
+	RK_PREFIX_MAX = 32,
 };
 
-/* How a message becomes a digest, and (r, s) a signature. */
+/* How a message becomes a digest, and (r, s) a signature. It serves keys of its algorithm. */
 struct rk_scheme {
-	const struct rk_hash *hash; /* NULL: the message is a digest of any length */
+	const struct rk_algorithm *algorithm;
+	const struct rk_hash *hash; /* NULL: the message is signed as it is */
 	bool prehashed;
 	bool raw;
+	const uint8_t *id; /* borrowed */
+	size_t id_size;
 };
 
-/* A NULL hash or format means the default. */
+/* A NULL hash, format or ID means the default. */
 bool rk_scheme_init(struct rk_scheme *scheme, const char *algorithm, const char *hash,
-		    bool prehashed, const char *format);
+		    bool prehashed, const char *format, const uint8_t *id, size_t id_size);
 const char *rk_hash_name(const struct rk_hash *hash);
+const char *rk_default_id(void);
+
+/* Writes what the scheme hashes ahead of a message, and returns its size, or -1 on failure. */
+int rk_message_prefix(const struct rk_public_key *key, const struct rk_scheme *scheme,
+		      uint8_t *prefix);
 
 /* Writes up to RK_SIGNATURE_MAX bytes and returns how many. */
 size_t rk_sign(const struct rk_key *key, const struct rk_scheme *scheme, const uint8_t *message,
@@ -148,10 +178,21 @@ enum rk_verification rk_verify(const struct rk_public_key *key, const struct rk_
 			       const uint8_t *message, size_t size, const uint8_t *signature,
 			       size_t signature_size);
 
+/* Key exchange */
+
+enum {
+	RK_SECRET_MAX = 48
+};
+
+/* Writes the shared x at its full width, and returns that. */
+size_t rk_exchange(const struct rk_key *key, const struct rk_public_key *peer, bool cofactor,
+		   uint8_t *secret);
+
 /* Output files */
 
 enum rk_output {
 	RK_OUTPUT_PUBLIC,      /* replaces any file but a vault or a private key */
+	RK_OUTPUT_SECRET,      /* the same, with mode 0600 */
 	RK_OUTPUT_NEW,	       /* mode 0600; replaces nothing */
 	RK_OUTPUT_REPLACE_KEY, /* mode 0600; replaces any file but a vault */
 	RK_OUTPUT_REPLACE_VAULT,

@@ -1,66 +1,70 @@
 #include "scheme.h"
 
 #include <openssl/evp.h>
-#include <pthread.h>
 #include <string.h>
-#include <strings.h>
 
 #include "error.h"
+#include "hashes.h"
 #include "names.h"
+#include "public_key.h"
+#include "sm2.h"
 
-static struct rk_hash {
-	const char *name;
-	EVP_MD *method; /* fetched once: a fetch takes longer than hashing a short message */
-} hashes[] = {
-	{ .name = "sha224" },	{ .name = "sha256" },	{ .name = "sha384" },
-	{ .name = "sha512" },	{ .name = "sha3-256" }, { .name = "sha3-384" },
-	{ .name = "sha3-512" },
-};
+_Static_assert(RK_UNHASHED_MAX == RK_MESSAGE_MAX, "regkey.h repeats the driver's limit");
 
-static void fetch_hashes(void)
+static bool choose_format(struct rk_scheme *scheme, const char *format)
 {
-	for (size_t i = 0; i < RK_COUNT(hashes); i++)
-		hashes[i].method = EVP_MD_fetch(NULL, hashes[i].name, NULL);
+	bool is_schnorr = rk_is_schnorr(scheme->algorithm);
+
+	scheme->raw = format ? strcmp(format, "raw") == 0 : is_schnorr;
+	if (format && !scheme->raw && strcmp(format, "der") != 0)
+		return rk_fail("there is no signature format '%s'. Choose from: der, raw.", format);
+	if (is_schnorr && !scheme->raw)
+		return rk_fail("%s has no DER form: its signatures are raw.",
+			       scheme->algorithm->name);
+	return true;
 }
 
-/* OpenSSL's other names for a hash, such as "SHA-256", count too. */
-static const struct rk_hash *hash_named(const char *name)
+static bool choose_hash(struct rk_scheme *scheme, const char *hash)
 {
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
-	char list[128] = "";
+	const struct rk_algorithm *algorithm = scheme->algorithm;
+	bool is_free = algorithm->family == RK_FAMILY_ECDSA;
 
-	pthread_once(&once, fetch_hashes);
-	for (size_t i = 0; i < RK_COUNT(hashes); i++) {
-		if (!hashes[i].method)
-			continue;
-		if (EVP_MD_is_a(hashes[i].method, name))
-			return &hashes[i];
-		rk_list_choice(list, sizeof(list), hashes[i].name);
-	}
-	rk_fail("the hash '%s' is not supported. Choose from: %s.", name, list);
-	return NULL;
+	if (!algorithm->hash)
+		return !hash ||
+		       rk_fail("%s signs the message itself, and takes no hash.", algorithm->name);
+	if (is_free && scheme->prehashed && !hash)
+		return true;
+	scheme->hash = rk_hash_named(hash ? hash : algorithm->hash);
+	if (scheme->hash && !is_free && strcmp(scheme->hash->name, algorithm->hash) != 0)
+		return rk_fail("%s hashes with %s only.", algorithm->name, algorithm->hash);
+	return scheme->hash;
 }
 
-const char *rk_hash_name(const struct rk_hash *hash)
+static bool choose_id(struct rk_scheme *scheme, const uint8_t *id, size_t size)
 {
-	return hash->name;
+	if (id && scheme->algorithm->family != RK_FAMILY_SM2)
+		return rk_fail("only sm2 takes an ID, and this key is %s.",
+			       scheme->algorithm->name);
+	if (id && scheme->prehashed)
+		return rk_fail(
+			"a prehashed SM2 message already covers its ID. Give one or the other.");
+	if (id && size > RK_ID_MAX)
+		return rk_fail("an SM2 ID may have %d bytes at most.", RK_ID_MAX);
+	scheme->id = id ? id : (const uint8_t *)rk_default_id();
+	scheme->id_size = id ? size : strlen(rk_default_id());
+	return true;
 }
 
 bool rk_scheme_init(struct rk_scheme *scheme, const char *algorithm, const char *hash,
-		    bool prehashed, const char *format)
+		    bool prehashed, const char *format, const uint8_t *id, size_t id_size)
 {
-	const struct rk_algorithm *row = rk_algorithm_named(algorithm);
-
-	if (!row)
-		return false;
-	*scheme = (struct rk_scheme){ .prehashed = prehashed,
-				      .raw = format && !strcmp(format, "raw") };
-	if (format && !scheme->raw && strcmp(format, "der") != 0)
-		return rk_fail("there is no signature format '%s'. Choose from: der, raw.", format);
-	if (prehashed && !hash)
-		return true;
-	scheme->hash = hash_named(hash ? hash : row->hash);
-	return scheme->hash;
+	*scheme = (struct rk_scheme){ .algorithm = rk_algorithm_named(algorithm),
+				      .prehashed = prehashed };
+	if (scheme->algorithm && scheme->algorithm->family == RK_FAMILY_ECDH)
+		return rk_fail("an %s key has no signatures. It is for `regkey derive` (exchange).",
+			       algorithm);
+	return scheme->algorithm && choose_format(scheme, format) && choose_hash(scheme, hash) &&
+	       choose_id(scheme, id, id_size);
 }
 
 static bool check_digest_size(const struct rk_hash *hash, size_t size)
@@ -75,54 +79,89 @@ static bool check_digest_size(const struct rk_hash *hash, size_t size)
 	return true;
 }
 
-bool rk_digest(const struct rk_scheme *scheme, const uint8_t *message, size_t size,
-	       uint8_t e[RK_SCALAR_SIZE])
+static int prefix_for(const struct rk_scheme *scheme, const uint8_t *point, uint8_t *prefix)
 {
-	uint8_t digest[EVP_MAX_MD_SIZE];
-	unsigned int digest_size;
+	if (scheme->algorithm->family != RK_FAMILY_SM2)
+		return 0;
+	return rk_sm2_identity(scheme, point, prefix) ? RK_PREFIX_MAX : -1;
+}
 
+int rk_message_prefix(const struct rk_public_key *key, const struct rk_scheme *scheme,
+		      uint8_t *prefix)
+{
+	return prefix_for(scheme, key->point, prefix);
+}
+
+bool rk_make_statement(struct rk_statement *statement, const struct rk_scheme *scheme,
+		       const uint8_t *point, const uint8_t *message, size_t size)
+{
+	uint8_t prefix[RK_PREFIX_MAX], digest[EVP_MAX_MD_SIZE];
+	size_t width = scheme->algorithm->width;
+
+	*statement = (struct rk_statement){ .bytes = message, .size = size };
+	if (!scheme->algorithm->hash)
+		return size <= RK_MESSAGE_MAX ||
+		       rk_fail("%s signs messages of %d bytes at most. Sign a digest of this one.",
+			       scheme->algorithm->name, RK_MESSAGE_MAX);
 	if (!scheme->prehashed) {
-		if (!EVP_Digest(message, size, digest, &digest_size, scheme->hash->method, NULL))
-			return rk_fail_openssl("hash the message");
+		int prefix_size = prefix_for(scheme, point, prefix);
+
+		if (prefix_size < 0)
+			return false;
+		size = rk_hash_two(scheme->hash, prefix, (size_t)prefix_size, message, size,
+				   digest);
 		message = digest;
-		size = digest_size;
+		if (!size)
+			return false;
 	} else if (!check_digest_size(scheme->hash, size)) {
 		return false;
 	}
-	if (size > RK_SCALAR_SIZE)
-		size = RK_SCALAR_SIZE;
-	memset(e, 0, RK_SCALAR_SIZE - size);
-	memcpy(e + RK_SCALAR_SIZE - size, message, size);
+	if (size > width)
+		size = width;
+	memcpy(statement->e + width - size, message, size);
+	statement->bytes = statement->e;
+	statement->size = width;
 	return true;
 }
 
-static uint8_t *put_integer(uint8_t *out, const uint8_t number[RK_SCALAR_SIZE])
+static uint8_t *put_integer(uint8_t *out, const uint8_t *number, size_t width)
 {
 	size_t zeros = 0;
 	bool looks_negative;
 
-	while (zeros < RK_SCALAR_SIZE - 1 && number[zeros] == 0)
+	while (zeros < width - 1 && number[zeros] == 0)
 		zeros++;
 	looks_negative = number[zeros] & 0x80;
 	*out++ = 0x02;
-	*out++ = (uint8_t)(looks_negative + RK_SCALAR_SIZE - zeros);
+	*out++ = (uint8_t)(looks_negative + width - zeros);
 	if (looks_negative)
 		*out++ = 0;
-	return mempcpy(out, number + zeros, RK_SCALAR_SIZE - zeros);
+	return mempcpy(out, number + zeros, width - zeros);
 }
 
 /* Written out because i2d_ECDSA_SIG() allocates several times for every signature. */
-size_t rk_encode_signature(uint8_t *out, const uint8_t r[RK_SCALAR_SIZE],
-			   const uint8_t s[RK_SCALAR_SIZE], bool raw)
+size_t rk_encode_der(uint8_t *out, const uint8_t *r, const uint8_t *s, size_t width)
 {
-	size_t size;
+	size_t size = (size_t)(put_integer(put_integer(out + 2, r, width), s, width) - out);
 
-	if (raw) {
-		memcpy(mempcpy(out, r, RK_SCALAR_SIZE), s, RK_SCALAR_SIZE);
-		return 2 * RK_SCALAR_SIZE;
-	}
-	size = (size_t)(put_integer(put_integer(out + 2, r), s) - out);
 	out[0] = 0x30;
 	out[1] = (uint8_t)(size - 2);
 	return size;
+}
+
+size_t rk_encode_signature(uint8_t *out, const struct rk_scheme *scheme,
+			   const struct rk_request *reply)
+{
+	size_t width = scheme->algorithm->width, first = width;
+
+	if (!scheme->raw)
+		return rk_encode_der(out, reply->r, reply->s, width);
+	if (scheme->algorithm->family == RK_FAMILY_SCHNORR) {
+		rk_compress(out, reply->point);
+		first = RK_COMPRESSED_SIZE;
+	} else {
+		memcpy(out, rk_is_schnorr(scheme->algorithm) ? reply->point : reply->r, width);
+	}
+	memcpy(out + first, reply->s, width);
+	return first + width;
 }

@@ -4,29 +4,35 @@
 #include "scheme.h"
 #include "split.h"
 
-/* How many signatures share one blocking of signals, which delays them by about half a ms. */
+/* How many signatures share one blocking of signals, for P-256 a delay of about 1 ms. */
 #define BATCH 64
 
-static size_t sign_digest(const struct rk_key *key, const struct rk_scheme *scheme,
-			  const uint8_t e[RK_SCALAR_SIZE], uint8_t *signature)
+static size_t sign_statement(const struct rk_key *key, const struct rk_scheme *scheme,
+			     const struct rk_statement *statement, uint8_t *signature)
 {
 	struct rk_request request = { .operation = RK_SIGN_SEALED, .key = key->blob };
 	bool ok;
 
-	__builtin_memcpy(request.digest, e, sizeof(request.digest));
+	RK_COPY(request.digest, statement->e);
+	if (rk_is_schnorr(key->algorithm)) {
+		request.message_address = (uintptr_t)statement->bytes;
+		request.message_size = (uint32_t)statement->size;
+	}
 	if (key->blob.header.mode == RK_MODE_SPLIT)
 		ok = rk_sign_split(key, &request);
 	else
 		ok = rk_submit(key->vault, &request) == RK_OK;
-	return ok ? rk_encode_signature(signature, request.r, request.s, scheme->raw) : 0;
+	return ok ? rk_encode_signature(signature, scheme, &request) : 0;
 }
 
 size_t rk_sign(const struct rk_key *key, const struct rk_scheme *scheme, const uint8_t *message,
 	       size_t size, uint8_t *signature)
 {
-	uint8_t e[RK_SCALAR_SIZE];
+	struct rk_statement statement;
 
-	return rk_digest(scheme, message, size, e) ? sign_digest(key, scheme, e, signature) : 0;
+	if (!rk_make_statement(&statement, scheme, key->blob.point, message, size))
+		return 0;
+	return sign_statement(key, scheme, &statement, signature);
 }
 
 bool rk_sign_many(const struct rk_key *key, const struct rk_scheme *scheme, const uint8_t *messages,
@@ -36,16 +42,17 @@ bool rk_sign_many(const struct rk_key *key, const struct rk_scheme *scheme, cons
 
 	for (size_t start = 0; ok && start < count; start += BATCH) {
 		size_t end = count - start < BATCH ? count : start + BATCH;
-		uint8_t e[BATCH][RK_SCALAR_SIZE];
+		struct rk_statement statements[BATCH];
 
 		for (size_t i = start; i < end; messages += sizes[i++])
-			if (!rk_digest(scheme, messages, sizes[i], e[i - start]))
+			if (!rk_make_statement(&statements[i - start], scheme, key->blob.point,
+					       messages, sizes[i]))
 				return false;
 
 		rk_block_signals();
 		for (size_t i = start; ok && i < end; i++) {
-			sizes[i] = sign_digest(key, scheme, e[i - start],
-					       signatures + i * RK_SIGNATURE_MAX);
+			sizes[i] = sign_statement(key, scheme, &statements[i - start],
+						  signatures + i * RK_SIGNATURE_MAX);
 			ok = sizes[i] > 0;
 		}
 		rk_unblock_signals();

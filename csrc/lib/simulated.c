@@ -8,6 +8,7 @@
 
 #include "error.h"
 #include "forks.h"
+#include "hashes.h"
 #include "hygiene.h"
 
 #ifndef SYS_memfd_secret
@@ -69,11 +70,17 @@ void rk_check_value(const void *master, uint8_t check[RK_CHECK_SIZE])
 
 static bool submit(const struct rk_vault *vault, struct rk_request *request, enum rk_status *status)
 {
-	struct simulated_platform simulated = { { .random = random_seed, .run = run },
-						vault->page };
+	struct simulated_platform simulated = {
+		{ .random = random_seed, .sha256 = rk_sha256_of_two, .run = run }, vault->page
+	};
+	uint8_t message[RK_MESSAGE_MAX];
 
+	if (request->message_size && request->message_size <= sizeof(message))
+		memcpy(message, (const void *)request->message_address, request->message_size);
 	RK_COPY(simulated.platform.check, vault->check);
-	*status = rk_driver_serve(&simulated.platform, request);
+	rk_block_signals(); /* once, for a request that runs the core twice */
+	*status = rk_driver_serve(&simulated.platform, request, message);
+	rk_unblock_signals();
 	return true;
 }
 

@@ -1,41 +1,67 @@
 #include "split.h"
 
 #include "error.h"
+#include "hashes.h"
 #include "hygiene.h"
 #include "lanes.h"
+#include "points.h"
 
 /* Covers libcrypto's deepest call from here, and the dynamic linker's if it binds one lazily. */
-#define STACK_DEPTH (12 * 1024)
+#define STACK_DEPTH (16 * 1024)
 
 #define ATTEMPTS 4
 
+/* More numbers than libcrypto borrows from a context for a multiplication. */
+#define TEMPORARIES 32
+
 /* Each k2 comes straight from the kernel: a buffer would hold many of them at once. */
-static bool draw_k2(struct rk_lane *lane, uint8_t k2[RK_SCALAR_SIZE])
+static bool draw_k2(struct rk_lane *lane, uint8_t *k2, int width)
 {
 	do {
-		if (!rk_random(k2, RK_SCALAR_SIZE))
+		if (!rk_random(k2, (size_t)width))
 			return false;
-		if (!BN_bin2bn(k2, RK_SCALAR_SIZE, lane->k2))
+		if (!BN_bin2bn(k2, width, lane->k2))
 			return rk_fail_openssl("read k2");
 	} while (BN_is_zero(lane->k2) || BN_cmp(lane->k2, EC_GROUP_get0_order(lane->group)) >= 0);
 	return true;
 }
 
-/* r = x(k2 * G + k1 * G) mod n, or 0 if the sum is the point at infinity. */
-static bool compute_r(struct rk_lane *lane, uint8_t r[RK_SCALAR_SIZE])
+/* On every curve but P-256, libcrypto leaves k2 + n among them. */
+static void wipe_temporaries(BN_CTX *context)
 {
-	const EC_GROUP *group = lane->group;
-	const BIGNUM *n = EC_GROUP_get0_order(group);
-	BN_CTX *context = lane->context;
-	bool ok = EC_POINT_mul(group, lane->point, lane->k2, NULL, NULL, context) &&
-		  EC_POINT_add(group, lane->point, lane->point, lane->k1_point, context);
+	BN_CTX_start(context);
+	for (int i = 0; i < TEMPORARIES; i++)
+		BN_clear(BN_CTX_get(context));
+	BN_CTX_end(context);
+}
 
-	BN_zero(lane->x);
-	if (ok && !EC_POINT_is_at_infinity(group, lane->point))
-		ok = EC_POINT_get_affine_coordinates(group, lane->point, lane->x, NULL, context) &&
-		     (BN_cmp(lane->x, n) < 0 || BN_nnmod(lane->x, lane->x, n, context));
-	return (ok && BN_bn2binpad(lane->x, r, RK_SCALAR_SIZE) > 0) ||
+/* R = k2 * G + k1 * G */
+static bool compute_nonce_point(struct rk_lane *lane)
+{
+	return (EC_POINT_mul(lane->group, lane->point, lane->k2, NULL, NULL, lane->context) &&
+		EC_POINT_add(lane->group, lane->point, lane->point, lane->k1_point,
+			     lane->context)) ||
 	       rk_fail_openssl("compute k2 * G");
+}
+
+/* Fills in R, and the factor of d that the scheme makes of it. */
+static bool compute_r(const struct rk_key *key, struct rk_lane *lane, struct rk_request *request)
+{
+	const struct rk_algorithm *algorithm = key->algorithm;
+	int width = algorithm->width;
+	bool ok = rk_point_from_openssl(algorithm, lane->point, request->point, lane->context);
+
+	if (ok && rk_is_schnorr(algorithm))
+		return rk_challenge(algorithm, rk_sha256_of_two, key->blob.point, request->point,
+				    (const uint8_t *)request->message_address,
+				    request->message_size, request->r);
+	ok = ok && BN_bin2bn(request->point, width, lane->r);
+	if (algorithm->family == RK_FAMILY_SM2)
+		ok = ok && BN_bin2bn(request->digest, width, lane->e) &&
+		     BN_add(lane->r, lane->r, lane->e);
+	return (ok && BN_nnmod(lane->r, lane->r, EC_GROUP_get0_order(lane->group), lane->context) &&
+		BN_bn2binpad(lane->r, request->r, width) > 0) ||
+	       rk_fail_openssl("compute r");
 }
 
 /* Not inlined, so that its frame lies in the part of the stack that is wiped. */
@@ -48,7 +74,12 @@ __attribute__((noinline)) static bool sign_on_lane(const struct rk_key *key, str
 	request->k1 = lane->k1;
 	/* The core refuses r = 0 as a bad scalar, and asks for another k2 if s = 0. */
 	for (int i = 0; i < ATTEMPTS && (status == RK_TRY_AGAIN || status == RK_BAD_SCALAR); i++) {
-		if (!draw_k2(lane, request->scalar) || !compute_r(lane, request->r))
+		if (!draw_k2(lane, request->scalar, key->algorithm->width) ||
+		    !compute_nonce_point(lane))
+			return false;
+		if (EC_POINT_is_at_infinity(lane->group, lane->point))
+			continue;
+		if (!compute_r(key, lane, request))
 			return false;
 		status = rk_submit(key->vault, request);
 	}
@@ -65,6 +96,7 @@ bool rk_sign_split(const struct rk_key *key, struct rk_request *request)
 	if (lane) {
 		ok = sign_on_lane(key, lane, request);
 		BN_clear(lane->k2);
+		wipe_temporaries(lane->context);
 		rk_wipe(request->scalar, sizeof(request->scalar));
 		rk_wipe_traces(STACK_DEPTH);
 	}

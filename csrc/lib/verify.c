@@ -1,8 +1,11 @@
 /* Verification is libcrypto's: it shares no arithmetic with the core. */
 #include <openssl/ec.h>
 #include <openssl/evp.h>
+#include <string.h>
 
 #include "error.h"
+#include "hashes.h"
+#include "points.h"
 #include "public_key.h"
 #include "scheme.h"
 
@@ -17,57 +20,123 @@ static bool is_der(const uint8_t *signature, size_t size)
 	return whole;
 }
 
-static bool verifies(EVP_PKEY_CTX *context, const uint8_t e[RK_SCALAR_SIZE],
+static bool verifies(EVP_PKEY_CTX *context, const struct rk_statement *statement,
 		     const uint8_t *signature, size_t size, bool raw)
 {
 	uint8_t der[RK_SIGNATURE_MAX];
+	size_t width = statement->size;
 
-	if (raw ? size != 2 * RK_SCALAR_SIZE : size > RK_SIGNATURE_MAX)
+	if (raw ? size != 2 * width : size > RK_SIGNATURE_MAX)
 		return false;
 	if (raw) {
-		size = rk_encode_signature(der, signature, signature + RK_SCALAR_SIZE, false);
+		size = rk_encode_der(der, signature, signature + width, width);
 		signature = der;
 	}
-	return EVP_PKEY_verify(context, signature, size, e, RK_SCALAR_SIZE) == 1;
+	return EVP_PKEY_verify(context, signature, size, statement->e, width) == 1;
 }
 
-static void explain(EVP_PKEY_CTX *context, const uint8_t e[RK_SCALAR_SIZE],
-		    const uint8_t *signature, size_t size, bool raw)
+static enum rk_verification wrong_size(size_t expected)
+{
+	rk_fail("the signature does not have the %zu bytes of a raw one.", expected);
+	return RK_INVALID;
+}
+
+static enum rk_verification mismatch(void)
+{
+	rk_fail("the signature does not match this message, key and hash.");
+	return RK_INVALID;
+}
+
+static enum rk_verification explain(EVP_PKEY_CTX *context, const struct rk_statement *statement,
+				    const uint8_t *signature, size_t size, bool raw)
 {
 	const char *other = raw ? "der" : "raw";
 
-	if (verifies(context, e, signature, size, !raw))
+	if (verifies(context, statement, signature, size, !raw))
 		rk_fail("the signature is in the %s format, in which it is valid. Verify it with "
 			"--format %s (format=\"%s\").",
 			other, other, other);
-	else if (raw && size != 2 * RK_SCALAR_SIZE)
-		rk_fail("the signature does not have the %d bytes of a raw one.",
-			2 * RK_SCALAR_SIZE);
 	else if (!raw && !is_der(signature, size))
 		rk_fail("the signature is not binary DER: it may be cut short, or saved as text.");
 	else
-		rk_fail("the signature does not match this message, key and hash.");
+		return raw && size != 2 * statement->size ? wrong_size(2 * statement->size)
+							  : mismatch();
+	return RK_INVALID;
+}
+
+/* ECDSA and SM2. */
+static enum rk_verification verify_pair(const struct rk_public_key *public, bool raw,
+					const struct rk_statement *statement,
+					const uint8_t *signature, size_t size)
+{
+	EVP_PKEY_CTX *context = EVP_PKEY_CTX_new_from_pkey(NULL, public->key, NULL);
+	enum rk_verification result = RK_NOT_CHECKED;
+
+	if (!context || EVP_PKEY_verify_init(context) <= 0)
+		rk_fail_openssl("start verifying");
+	else if (verifies(context, statement, signature, size, raw))
+		result = RK_VALID;
+	else
+		result = explain(context, statement, signature, size, raw);
+	EVP_PKEY_CTX_free(context);
+	return result;
+}
+
+/* Whether s * G = R + h * Q. For BIP-340, the y of both points is the even one. */
+static enum rk_verification verify_schnorr(const struct rk_public_key *public,
+					   const struct rk_statement *statement,
+					   const uint8_t *signature, size_t size)
+{
+	const struct rk_algorithm *algorithm = public->algorithm;
+	const EC_GROUP *group = rk_group(algorithm);
+	bool x_only = algorithm->family == RK_FAMILY_BIP340;
+	size_t width = algorithm->width, r_size = RK_COMPRESSED_SIZE - x_only;
+	uint8_t claimed[RK_COMPRESSED_SIZE] = { 2 }, found[RK_COMPRESSED_SIZE];
+	uint8_t point[2 * RK_NUMBER_SIZE] = { 0 }, challenge[RK_SHA256_SIZE];
+	enum rk_verification result = RK_NOT_CHECKED;
+	EC_POINT *q, *r;
+	BIGNUM *h, *s;
+
+	if (size != r_size + width)
+		return wrong_size(r_size + width);
+	memcpy(claimed + x_only, signature, r_size);
+	memcpy(point, claimed + 1, width);
+	point[2 * width - 1] = claimed[0] & 1; /* all that the challenge takes of y */
+	if (!rk_challenge(algorithm, rk_sha256_of_two, public->point, point, statement->bytes,
+			  statement->size, challenge))
+		return RK_NOT_CHECKED;
+
+	h = BN_bin2bn(challenge, sizeof(challenge), NULL);
+	s = BN_bin2bn(signature + r_size, (int)width, NULL);
+	q = rk_point_to_openssl(algorithm, public->point);
+	r = EC_POINT_new(group);
+	if (!h || !s || !q || !r ||
+	    !((x_only && public->point[2 * width - 1] & 1) || EC_POINT_invert(group, q, NULL)) ||
+	    !EC_POINT_mul(group, r, s, q, h, NULL))
+		rk_fail_openssl("verify");
+	else if (BN_cmp(s, EC_GROUP_get0_order(group)) < 0 &&
+		 EC_POINT_point2oct(group, r, POINT_CONVERSION_COMPRESSED, found, sizeof(found),
+				    NULL) == sizeof(found) &&
+		 RK_EQUAL(found, claimed))
+		result = RK_VALID;
+	else
+		result = mismatch();
+	BN_free(h);
+	BN_free(s);
+	EC_POINT_free(q);
+	EC_POINT_free(r);
+	return result;
 }
 
 enum rk_verification rk_verify(const struct rk_public_key *public, const struct rk_scheme *scheme,
 			       const uint8_t *message, size_t size, const uint8_t *signature,
 			       size_t signature_size)
 {
-	enum rk_verification result = RK_NOT_CHECKED;
-	uint8_t e[RK_SCALAR_SIZE];
-	EVP_PKEY_CTX *context;
+	struct rk_statement statement;
 
-	if (!rk_digest(scheme, message, size, e))
+	if (!rk_make_statement(&statement, scheme, public->point, message, size))
 		return RK_NOT_CHECKED;
-	context = EVP_PKEY_CTX_new_from_pkey(NULL, public->key, NULL);
-	if (!context || EVP_PKEY_verify_init(context) <= 0) {
-		rk_fail_openssl("start verifying");
-	} else if (verifies(context, e, signature, signature_size, scheme->raw)) {
-		result = RK_VALID;
-	} else {
-		explain(context, e, signature, signature_size, scheme->raw);
-		result = RK_INVALID;
-	}
-	EVP_PKEY_CTX_free(context);
-	return result;
+	if (rk_is_schnorr(public->algorithm))
+		return verify_schnorr(public, &statement, signature, signature_size);
+	return verify_pair(public, scheme->raw, &statement, signature, signature_size);
 }

@@ -86,27 +86,7 @@ static uint64_t mark_of(const EC_GROUP *curve, const EC_POINT *point, BN_CTX *co
 
 	if (write_point(curve, point, coordinates, context))
 		memcpy(&mark, coordinates + curve_size(curve) - sizeof(mark), sizeof(mark));
-	return mark;
-}
-
-bool curve_mark_multiples(const EC_GROUP *curve, const uint8_t *windows, size_t count,
-			  uint64_t *marks)
-{
-	size_t size = curve_size(curve);
-	EC_POINT *point = EC_POINT_new(curve);
-	BN_CTX *context = BN_CTX_new();
-	BIGNUM *v = BN_new();
-	bool ok = point && context && v;
-
-	for (size_t i = 0; ok && i < 2 * count; i++) {
-		ok = (i % 2 ? BN_lebin2bn : BN_bin2bn)(windows + i / 2 * size, (int)size, v) &&
-		     EC_POINT_mul(curve, point, v, NULL, NULL, context);
-		marks[i] = ok ? mark_of(curve, point, context) : 0;
-	}
-	BN_free(v);
-	BN_CTX_free(context);
-	EC_POINT_free(point);
-	return ok;
+	return __builtin_bswap64(mark);
 }
 
 bool curve_mark_neighbours(const EC_GROUP *curve, const uint8_t *xs, size_t count,

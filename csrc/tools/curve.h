@@ -24,15 +24,9 @@ bool curve_combine(const struct ec_group_st *curve, const uint8_t *a, const uint
 		   const uint8_t *point, uint8_t *sum);
 
 /*
- * A point's mark is the last eight bytes of its x as they lie in memory, or 0 if there is no such
- * point. The functions below write two marks for each input, and fail only if memory is short.
+ * A point's mark is its x modulo 2^64, or 0 if there is no such point. This writes those of
+ * R + point and R - point, where R is a point with each of `count` x in turn.
  */
-
-/* The marks of v * G, with each of `count` windows read as v big-endian, then little-endian. */
-bool curve_mark_multiples(const struct ec_group_st *curve, const uint8_t *windows, size_t count,
-			  uint64_t *marks);
-
-/* The marks of R + point and R - point, where R is a point with each of `count` x in turn. */
 bool curve_mark_neighbours(const struct ec_group_st *curve, const uint8_t *xs, size_t count,
 			   const uint8_t *point, uint64_t *marks);
 

@@ -1,12 +1,14 @@
 #include "loops.h"
 
+#include <openssl/core_names.h>
 #include <openssl/pem.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "regkey.h"
 
 /* Everything that can be set up once is, so that OpenSSL runs at its best. */
-struct openssl_signer {
+struct openssl_key {
 	EVP_PKEY_CTX *context;
 	EVP_MD *hash;
 };
@@ -16,56 +18,87 @@ const char *openssl_version(void)
 	return OpenSSL_version(OPENSSL_VERSION_STRING);
 }
 
-struct openssl_signer *openssl_signer_new(const char *path)
+size_t openssl_generate(const char *curve, const char *path, uint8_t *out)
 {
-	struct openssl_signer *signer = calloc(1, sizeof(*signer));
+	EVP_PKEY *key = strcmp(curve, "SM2") == 0 ? EVP_PKEY_Q_keygen(NULL, NULL, curve)
+						  : EVP_PKEY_Q_keygen(NULL, NULL, "EC", curve);
+	BIO *file = BIO_new_file(path, "w");
+	BIGNUM *d = NULL;
+	size_t size = 0;
+
+	if (key && file && PEM_write_bio_PrivateKey(file, key, NULL, NULL, 0, NULL, NULL) &&
+	    BIO_flush(file) > 0 && EVP_PKEY_get_bn_param(key, OSSL_PKEY_PARAM_PRIV_KEY, &d))
+		size = (size_t)BN_bn2bin(d, out);
+	BN_clear_free(d);
+	BIO_free(file);
+	EVP_PKEY_free(key);
+	return size;
+}
+
+struct openssl_key *openssl_key_new(const char *path, const char *hash)
+{
+	struct openssl_key *ready = calloc(1, sizeof(*ready));
 	BIO *file = BIO_new_file(path, "r");
 	EVP_PKEY *key = file ? PEM_read_bio_PrivateKey(file, NULL, NULL, NULL) : NULL;
+	bool ok = ready && key && (ready->context = EVP_PKEY_CTX_new_from_pkey(NULL, key, NULL));
 
-	if (signer && key) {
-		signer->context = EVP_PKEY_CTX_new_from_pkey(NULL, key, NULL);
-		signer->hash = EVP_MD_fetch(NULL, "SHA256", NULL);
-	}
+	if (hash)
+		ok = ok && (ready->hash = EVP_MD_fetch(NULL, hash, NULL)) &&
+		     EVP_PKEY_sign_init(ready->context) > 0;
+	else
+		ok = ok && EVP_PKEY_derive_init(ready->context) > 0 &&
+		     EVP_PKEY_derive_set_peer(ready->context, key) > 0;
 	EVP_PKEY_free(key);
 	BIO_free(file);
-	if (signer && signer->hash && signer->context && EVP_PKEY_sign_init(signer->context) > 0)
-		return signer;
-	openssl_signer_free(signer);
+	if (ok)
+		return ready;
+	openssl_key_free(ready);
 	return NULL;
 }
 
-void openssl_signer_free(struct openssl_signer *signer)
+void openssl_key_free(struct openssl_key *key)
 {
-	if (signer) {
-		EVP_PKEY_CTX_free(signer->context);
-		EVP_MD_free(signer->hash);
+	if (key) {
+		EVP_PKEY_CTX_free(key->context);
+		EVP_MD_free(key->hash);
 	}
-	free(signer);
+	free(key);
 }
 
-size_t openssl_loop(struct openssl_signer *signer, const uint8_t *message, size_t size,
-		    size_t count, uint8_t *signature)
+size_t openssl_loop(struct openssl_key *key, const uint8_t *message, size_t size, size_t count,
+		    uint8_t *out)
 {
-	size_t signature_size = 0;
-	uint8_t digest[32];
+	uint8_t digest[EVP_MAX_MD_SIZE];
+	unsigned int digest_size;
+	size_t out_size = 0;
+	bool ok = true;
 
-	while (count--) {
-		signature_size = RK_SIGNATURE_MAX;
-		if (!EVP_Digest(message, size, digest, NULL, signer->hash, NULL) ||
-		    EVP_PKEY_sign(signer->context, signature, &signature_size, digest,
-				  sizeof(digest)) <= 0)
-			return 0;
+	while (ok && count--) {
+		out_size = RK_SIGNATURE_MAX;
+		if (key->hash)
+			ok = EVP_Digest(message, size, digest, &digest_size, key->hash, NULL) &&
+			     EVP_PKEY_sign(key->context, out, &out_size, digest, digest_size) > 0;
+		else
+			ok = EVP_PKEY_derive(key->context, out, &out_size) > 0;
 	}
-	return signature_size;
+	return ok ? out_size : 0;
 }
 
-size_t regkey_loop(const void *key, const uint8_t *message, size_t size, size_t count,
-		   uint8_t *signature)
+size_t regkey_loop(const void *key, const void *scheme, const uint8_t *message, size_t size,
+		   size_t count, uint8_t *out)
 {
-	struct rk_scheme scheme;
-	size_t signature_size = rk_scheme_init(&scheme, NULL, "sha256", false, "der");
+	size_t out_size = 1;
 
-	while (signature_size && count--)
-		signature_size = rk_sign(key, &scheme, message, size, signature);
-	return signature_size;
+	while (out_size && count--)
+		out_size = rk_sign(key, scheme, message, size, out);
+	return out_size;
+}
+
+size_t regkey_exchange_loop(const void *key, const void *peer, size_t count, uint8_t *out)
+{
+	size_t out_size = 1;
+
+	while (out_size && count--)
+		out_size = rk_exchange(key, peer, false, out);
+	return out_size;
 }

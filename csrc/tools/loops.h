@@ -1,7 +1,7 @@
 /*
- * Signing loops for the benchmark and the demo, so that C is compared with C. Each signature is
- * whole: SHA-256 of the message, randomness, signing and DER. A loop leaves its last signature in
- * `signature`, which needs 72 bytes, and returns that one's size, or 0 on failure.
+ * Loops for the benchmark and the demo, so that C is compared with C. Each signature is whole: the
+ * hash of the message, randomness, signing and encoding. A loop leaves its last result in `out`,
+ * which needs RK_SIGNATURE_MAX bytes, and returns that one's size, or 0 on failure.
  */
 #ifndef RK_LOOPS_H
 #define RK_LOOPS_H
@@ -9,19 +9,25 @@
 #include <stddef.h>
 #include <stdint.h>
 
-struct openssl_signer;
+struct openssl_key;
 
 const char *openssl_version(void);
 
-/* Loads a plain PEM key into this process, as any unprotected signer does. */
-struct openssl_signer *openssl_signer_new(const char *path);
-void openssl_signer_free(struct openssl_signer *signer);
+/* Makes a plain PEM key. Writes d to `out`, and returns its size. */
+size_t openssl_generate(const char *curve, const char *path, uint8_t *out);
 
-size_t openssl_loop(struct openssl_signer *signer, const uint8_t *message, size_t size,
-		    size_t count, uint8_t *signature);
+/*
+ * Loads a plain PEM key into this process, as any unprotected signer does. With a hash, its loop
+ * signs. With none, it derives the secret that the key shares with itself, and takes no message.
+ */
+struct openssl_key *openssl_key_new(const char *path, const char *hash);
+void openssl_key_free(struct openssl_key *key);
+size_t openssl_loop(struct openssl_key *key, const uint8_t *message, size_t size, size_t count,
+		    uint8_t *out);
 
-/* `key` is a struct rk_key. It is signed with one rk_sign() at a time, not as a batch. */
-size_t regkey_loop(const void *key, const uint8_t *message, size_t size, size_t count,
-		   uint8_t *signature);
+/* They take libregkey's handles. There is one rk_sign() for each signature, not a batch. */
+size_t regkey_loop(const void *key, const void *scheme, const uint8_t *message, size_t size,
+		   size_t count, uint8_t *out);
+size_t regkey_exchange_loop(const void *key, const void *peer, size_t count, uint8_t *out);
 
 #endif

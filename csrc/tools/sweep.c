@@ -28,6 +28,7 @@ struct sweep {
 	size_t width;
 	int limbs;
 	struct affine start; /* U_0 */
+	struct affine q;     /* a walk that starts here instead is at v_0 * G after w steps */
 	struct affine steps[ROWS][256];
 };
 
@@ -39,15 +40,15 @@ struct walk {
 	limb trail[ROWS + 1];	     /* a limb of the x of each U_i so far */
 };
 
-/* number * 2^shift mod p */
-static bool load(struct element *out, const BIGNUM *number, int shift, const BIGNUM *p,
+static bool load(struct element *out, const BIGNUM *number, int limbs, const BIGNUM *p,
 		 BN_CTX *context)
 {
-	BIGNUM *shifted = BN_new();
-	bool ok = shifted && BN_mod_lshift(shifted, number, shift, p, context) &&
-		  BN_bn2lebinpad(shifted, (uint8_t *)out, sizeof(*out)) > 0;
+	BIGNUM *form = BN_dup(number);
+	bool ok = form &&
+		  (limbs == BINARY_LIMBS || BN_mod_lshift(form, form, 64 * limbs, p, context)) &&
+		  BN_bn2lebinpad(form, (uint8_t *)out, sizeof(*out)) > 0;
 
-	BN_free(shifted);
+	BN_free(form);
 	return ok;
 }
 
@@ -57,8 +58,7 @@ static bool load_point(struct affine *out, int limbs, const EC_GROUP *curve, con
 	const BIGNUM *p = EC_GROUP_get0_field(curve);
 	BIGNUM *x = BN_new(), *y = BN_new();
 	bool ok = x && y && EC_POINT_get_affine_coordinates(curve, point, x, y, context) &&
-		  load(&out->x, x, 64 * limbs, p, context) &&
-		  load(&out->y, y, 64 * limbs, p, context);
+		  load(&out->x, x, limbs, p, context) && load(&out->y, y, limbs, p, context);
 
 	BN_free(x);
 	BN_free(y);
@@ -77,7 +77,7 @@ static bool load_field(struct sweep *sweep, const EC_GROUP *curve, BN_CTX *conte
 	f->minus_inverse = 1;
 	for (int round = 0; round < 6; round++) /* Newton's method */
 		f->minus_inverse *= 2 + f->p.limb[0] * f->minus_inverse;
-	return load(&f->one, BN_value_one(), 64 * sweep->limbs, p, context);
+	return load(&f->one, BN_value_one(), sweep->limbs, p, context);
 }
 
 /* Given g = G and drift = -255 c * Q, which it destroys. */
@@ -113,6 +113,7 @@ struct sweep *sweep_new(const EC_GROUP *curve, const uint8_t *q)
 		  BN_sub_word(c, 1) && BN_mod_inverse(c, c, n, context) && BN_sub(c, n, c) &&
 		  EC_POINT_mul(curve, start, NULL, drift, c, context) &&
 		  load_point(&sweep->start, sweep->limbs, curve, start, context) &&
+		  load_point(&sweep->q, sweep->limbs, curve, drift, context) &&
 		  BN_set_word(c, 255) && EC_POINT_mul(curve, drift, NULL, start, c, context) &&
 		  fill_table(sweep, curve, g, drift, context);
 
@@ -137,8 +138,7 @@ static const struct affine *next_step(const struct sweep *sweep, const struct wa
 	return &sweep->steps[walk->done][walk->bytes[walk->done]];
 }
 
-/* Takes each walk one byte on. */
-UNROLLED void advance(const struct sweep *sweep, int limbs, struct walk *walks[], size_t count)
+UNROLLED void advance_on(const struct sweep *sweep, int limbs, struct walk *walks[], size_t count)
 {
 	static const struct element zero;
 	const struct field *f = &sweep->field;
@@ -164,13 +164,28 @@ UNROLLED void advance(const struct sweep *sweep, int limbs, struct walk *walks[]
 		slope = multiply(f, limbs, &slope, &rise);
 		x = subtract(f, limbs, multiply(f, limbs, &slope, &slope), &step->x);
 		x = subtract(f, limbs, x, &walk->u.x);
+		if (limbs == BINARY_LIMBS)
+			x = subtract(f, limbs, subtract(f, limbs, x, &slope), &f->one);
 		y = subtract(f, limbs, step->x, &x);
 		y = subtract(f, limbs, multiply(f, limbs, &slope, &y), &step->y);
+		if (limbs == BINARY_LIMBS)
+			y = subtract(f, limbs, y, &x);
 		walk->u = (struct affine){ x, y };
 		walk->trail[++walk->done] = x.limb[0];
 		if (walk->done < walk->length)
 			__builtin_prefetch(&next_step(sweep, walk)->y);
 	}
+}
+
+/* Takes each walk one byte on. */
+static void advance(const struct sweep *sweep, struct walk *walks[], size_t count)
+{
+	if (sweep->limbs == BINARY_LIMBS)
+		advance_on(sweep, BINARY_LIMBS, walks, count);
+	else if (sweep->limbs == 4)
+		advance_on(sweep, 4, walks, count);
+	else
+		advance_on(sweep, MAX_LIMBS, walks, count);
 }
 
 /* Starts a walk over as many of the windows as lie close together. Returns how many. */
@@ -206,10 +221,7 @@ long sweep_find(const struct sweep *sweep, const uint8_t *data, const uint32_t *
 	while (active || next < count) {
 		while (active < WALKS && next < count)
 			next += set_out(sweep, walks[active++], data, offsets + next, count - next);
-		if (sweep->limbs == 4)
-			advance(sweep, 4, walks, active);
-		else
-			advance(sweep, MAX_LIMBS, walks, active);
+		advance(sweep, walks, active);
 		for (size_t i = active; i--;) {
 			struct walk *walk = walks[i];
 			size_t done = walk->done;
@@ -225,4 +237,30 @@ long sweep_find(const struct sweep *sweep, const uint8_t *data, const uint32_t *
 	}
 	free(room);
 	return (long)hits;
+}
+
+bool sweep_mark(const struct sweep *sweep, const uint8_t *windows, size_t count, uint64_t *marks)
+{
+	static const struct element plain_one = { { 1 } };
+	struct walk *room = malloc(WALKS * sizeof(*room)), *walks[WALKS];
+	bool ok = room;
+
+	for (size_t done = 0, active; ok && done < count; done += active) {
+		active = count - done < WALKS ? count - done : WALKS;
+		for (size_t i = 0; i < active; i++) {
+			walks[i] = &room[i];
+			room[i].bytes = windows + (done + i) * sweep->width;
+			room[i].length = sweep->width;
+			room[i].done = 0;
+			room[i].u = sweep->q;
+		}
+		for (size_t step = 0; step < sweep->width; step++)
+			advance(sweep, walks, active);
+		for (size_t i = 0; i < active; i++)
+			marks[done + i] =
+				multiply(&sweep->field, sweep->limbs, &room[i].u.x, &plain_one)
+					.limb[0];
+	}
+	free(room);
+	return ok;
 }

@@ -19,4 +19,7 @@ void sweep_free(struct sweep *sweep);
 long sweep_find(const struct sweep *sweep, const uint8_t *data, const uint32_t *offsets,
 		size_t count, uint32_t *found);
 
+/* The mark of v * G for each of `count` little-endian windows, end to end. Any Q will do. */
+bool sweep_mark(const struct sweep *sweep, const uint8_t *windows, size_t count, uint64_t *marks);
+
 #endif

@@ -21,7 +21,7 @@ static bool fill_request(struct rk_request *request, const EVP_PKEY *key, const 
 	if (!request->key.header.mode)
 		return false;
 	ok = EVP_PKEY_get_bn_param(key, OSSL_PKEY_PARAM_PRIV_KEY, &d) &&
-	     BN_bn2binpad(d, request->scalar, sizeof(request->scalar)) > 0;
+	     BN_bn2binpad(d, request->scalar, algorithm->width) > 0;
 	BN_clear_free(d);
 	return ok || rk_fail("%s holds no private key of the right size.", job->path);
 }
@@ -33,13 +33,13 @@ bool import_key(const struct rk_job *job, struct rk_reply *reply)
 	struct rk_request request = { .operation = RK_IMPORT };
 	EVP_PKEY *key = vault ? read_plain_key(job->path, &job->passphrase) : NULL;
 	bool ok = key && fill_request(&request, key, job) && rk_submit(vault, &request) == RK_OK;
-	EVP_PKEY *computed = ok ? rk_blob_public(&request.key) : NULL;
+	uint8_t stated[sizeof(request.key.point)] = { 0 };
 
-	if (ok && (!computed || EVP_PKEY_eq(key, computed) != 1))
+	if (ok && !(rk_point_of(key, rk_algorithm_numbered(request.key.header.algorithm), stated) &&
+		    RK_EQUAL(stated, request.key.point)))
 		ok = rk_fail("%s is damaged: its public key does not belong to its private key.",
 			     job->path);
 	reply->key = request.key;
-	EVP_PKEY_free(computed);
 	EVP_PKEY_free(key);
 	rk_vault_free(vault);
 	return ok;

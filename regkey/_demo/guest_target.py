@@ -23,19 +23,19 @@ class GuestTarget:
         self, guest: Guest, arguments: str, *, program: str = SIGNER, cpu: int | None = None
     ) -> None:
         self._guest = guest
-        self._log = f"/tmp/{secrets.token_hex(4)}.log"
+        self.log = f"/tmp/{secrets.token_hex(4)}.log"
         pinned = "" if cpu is None else f"taskset -c {cpu} "
-        command = f"exec {pinned}{program} {self._log} {arguments}"
+        command = f"exec {pinned}{program} {self.log} {arguments}"
         self.pid = guest.start(command, user="signer")
 
     def count(self) -> int:
-        size = self._guest.run(f"stat -c %s {self._log}", check=False).stdout
+        size = self._guest.run(f"stat -c %s {self.log}", check=False).stdout
         return int(size or 0) // signer.RECORD_SIZE
 
     def signatures(self, start: int = 0) -> list[bytes]:
         skipped = start * signer.RECORD_SIZE
-        self._guest.run(f"tail -c +{skipped + 1} {self._log} >{self._log}.new")
-        return signer.read_log(self._guest.read(f"{self._log}.new"))
+        self._guest.run(f"tail -c +{skipped + 1} {self.log} >{self.log}.new")
+        return signer.read_log(self._guest.read(f"{self.log}.new"))
 
     def sign_on(self, more: int = 2) -> None:
         """Wait for more signatures. Two cover the one in flight, and a second thread's."""

@@ -7,7 +7,6 @@ from pathlib import Path
 from rich.console import Console
 from rich.markup import escape
 
-from .._public_key import load_public_key
 from .._vault import Vault
 from ..bench._loops import MESSAGE
 from ..bench._test_key import write_test_key
@@ -79,18 +78,18 @@ def tell(keep: Path | None) -> bool:
     console = Console(highlight=False)
     with workspace(keep) as directory:
         console.print(INTRODUCTION)
-        d = write_test_key(directory / "key.pem").private_numbers().private_value
+        d = write_test_key(directory / "key.pem")
         with Vault.ephemeral() as vault:
-            pem = vault.import_key(directory / "key.pem").public_key().to_pem()
-        (directory / "pub.pem").write_bytes(pem)
+            public = vault.import_key(directory / "key.pem").public_key()
+        (directory / "pub.pem").write_bytes(public.to_pem())
 
         results, columns = [], []
         for name, title in ("openssl", "OpenSSL"), ("regkey", "RegKey"):
             console.print(f"Booting and dumping {title}'s guest")
             exhibit = dump_a_signer(name, directory)
-            load_public_key(directory / "pub.pem").verify(exhibit.signatures[-1], MESSAGE)
+            public.verify(exhibit.signatures[-1], MESSAGE)
             with console.status("Searching, and running volatility3"):
-                patterns = key_and_nonces(d, exhibit.signatures)
+                patterns = key_and_nonces(d, public, exhibit.signatures)
                 results.append(findings := search_in_passes(patterns, read_dump(exhibit.dump)))
                 columns.append(column(exhibit, findings, directory / "symbols.json.xz"))
     console.print(side_by_side(*columns))

@@ -1,18 +1,19 @@
 """A child that signs with a test key, and logs every signature.
 
 python -m regkey._demo.signer LOG openssl PLAIN_KEY
-python -m regkey._demo.signer LOG sealed|split PLAIN_KEY [VAULT PASSPHRASE_FILE]
+python -m regkey._demo.signer LOG sealed|split PLAIN_KEY [VAULT PASSPHRASE_FILE [ALGORITHM]]
 python -m regkey._demo.signer LOG kernel KEY
 """
 
 import sys
 from pathlib import Path
 
+from .._native import lib
 from .._private_key import PrivateKey
 from .._vault import Vault
 from ..bench._loops import Loop, openssl_loop, regkey_loop
 
-RECORD_SIZE = 73  # a length, then a padded signature
+RECORD_SIZE: int = 1 + lib.RK_SIGNATURE_MAX  # a length, then a padded signature
 MAX_SIGNATURES = 1_000_000  # so that an orphan stops by itself
 
 
@@ -21,14 +22,20 @@ def read_log(log: bytes) -> list[bytes]:
     return [log[at + 1 : at + 1 + log[at]] for at in starts]
 
 
-def open_key(kind: str, key: str, vault_path: str = "", passphrase_file: str = "") -> PrivateKey:
+def open_key(
+    kind: str,
+    key: str,
+    vault_path: str = "",
+    passphrase_file: str = "",
+    algorithm: str | None = None,
+) -> PrivateKey:
     if kind == "kernel":
         return Vault.open(backend="kernel").load(key)
     if vault_path:
         vault = Vault.open(vault_path, passphrase_file=passphrase_file, backend="simulated")
     else:
         vault = Vault.ephemeral()
-    return vault.import_key(key, mode=kind)
+    return vault.import_key(key, algorithm=algorithm, mode=kind)
 
 
 def sign_into(log_path: str, sign: Loop, count: int) -> None:

@@ -35,7 +35,7 @@ def examine(
     with signing_child(kind, path) as target:
         snapshot = target.snapshot(running_in(library))
     public.verify(snapshot.signatures[-1], MESSAGE)
-    return snapshot, Search(key_and_nonces(d, snapshot.signatures)).run(snapshot.dump)
+    return snapshot, Search(key_and_nonces(d, public, snapshot.signatures)).run(snapshot.dump)
 
 
 def column(snapshot: Snapshot, findings: Findings, microseconds: float) -> dict[str, str]:
@@ -57,7 +57,7 @@ def tell(keep: Path | None) -> bool:
     with workspace(keep) as directory, Vault.ephemeral() as vault:
         console.print(INTRODUCTION)
         path = directory / "key.pem"
-        d = write_test_key(path).private_numbers().private_value
+        d = write_test_key(path)
         key = vault.import_key(path)
         with console.status("Dumping and searching"):
             theirs = examine("openssl", "libcrypto", path, d, key.public_key())
@@ -66,11 +66,11 @@ def tell(keep: Path | None) -> bool:
             (directory / "pub.pem").write_bytes(key.public_key().to_pem())
             write_lime(theirs[0].dump, directory / "openssl.lime")
             write_lime(ours[0].dump, directory / "regkey.lime")
-        contenders = (
+        ours_timed, theirs_timed = (
             Contender(name, loop, lambda signature: key.public_key().verify(signature, MESSAGE))
             for name, loop in (("RegKey", regkey_loop(key)), ("OpenSSL", openssl_loop(path)))
         )
-        [speed] = measure([Comparison(*contenders)], QUICK)
+        [speed] = measure([Comparison(ours_timed, theirs_timed)], QUICK)
 
     left = column(*theirs, speed.baseline_microseconds.median)
     right = column(*ours, speed.subject_microseconds.median)

@@ -1,4 +1,6 @@
 import json
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Annotated
 
 from rich.console import Console
@@ -6,7 +8,9 @@ from rich.progress import Progress
 from typer import Option, Typer
 
 from .._native import lib
+from .._vault import Vault
 from ..cli._files import STANDARD_OUTPUT, check_output, write
+from . import _field
 from ._contenders import comparisons
 from ._measure import FULL, QUICK, measure
 from ._report import as_json, show
@@ -21,7 +25,7 @@ def bench(
         str | None, Option("--json", metavar="FILE", help="Also write the results as JSON.")
     ] = None,
 ) -> None:
-    """Time whole signatures on the simulated backend, interleaved with unprotected libraries."""
+    """Time whole operations on the simulated backend, interleaved with unprotected libraries."""
     if json_file is not None:
         check_output(json_file, lib.RK_OUTPUT_PUBLIC)
     plan = QUICK if quick else FULL
@@ -29,11 +33,13 @@ def bench(
     bar = Progress(
         console=errors, transient=True, auto_refresh=False, disable=not errors.is_terminal
     )
-    with comparisons() as pairs, bar:
+    missing: set[str] = set()
+    with TemporaryDirectory() as directory, Vault.ephemeral() as vault, bar:
+        pairs = [*comparisons(vault, Path(directory), missing), *_field.comparisons()]
         task = bar.add_task("Signing", total=plan.rounds)
         results = measure(pairs, plan, lambda: bar.update(task, advance=1, refresh=True))
 
-    show(results, plan, errors if json_file in STANDARD_OUTPUT else Console())
+    show(results, plan, missing, errors if json_file in STANDARD_OUTPUT else Console())
     if json_file is not None:
-        document = json.dumps(as_json(results, plan), indent=2) + "\n"
+        document = json.dumps(as_json(results, plan, missing), indent=2) + "\n"
         write(json_file, lib.RK_OUTPUT_PUBLIC, document.encode())

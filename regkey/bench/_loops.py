@@ -1,11 +1,12 @@
-"""Signing loops that run in C. Each takes a count, and returns its last signature."""
+"""Loops that run in C. Each takes a count, and returns its last result."""
 
 import os
 from collections.abc import Callable
 from pathlib import Path
 
+from .. import _native
+from .._algorithms import ALGORITHMS
 from .._errors import Error
-from .._native import checked
 from .._private_key import PrivateKey
 from ._cffi import ffi, lib
 
@@ -14,27 +15,57 @@ MESSAGE = b"A message of the size of a short token, signed again and again.."
 Loop = Callable[[int], bytes]
 
 
+def loop_of(call: Callable[[int, _native.Handle], int], failure: Callable[[], str]) -> Loop:
+    def run(count: int) -> bytes:
+        out = ffi.new("uint8_t[]", _native.lib.RK_SIGNATURE_MAX)
+        if not (size := call(count, out)):
+            raise Error(failure())
+        return bytes(ffi.buffer(out, size))
+
+    return run
+
+
 def openssl_version() -> str:
     return str(ffi.string(lib.openssl_version()).decode())
 
 
-def openssl_loop(plain_key: Path) -> Loop:
-    signer = ffi.gc(lib.openssl_signer_new(os.fsencode(plain_key)), lib.openssl_signer_free)
-
-    def run(count: int) -> bytes:
-        signature = ffi.new("uint8_t[72]")
-        size = signer and lib.openssl_loop(signer, MESSAGE, len(MESSAGE), count, signature)
-        if not size:
-            raise Error("the system's OpenSSL cannot sign with a P-256 key.")
-        return bytes(ffi.buffer(signature, size))
-
-    return run
+def openssl_loop(plain_key: Path, algorithm: str = "ecdsa-p256", prefix: bytes = b"") -> Loop:
+    """For ECDH, the peer is the key's own public half. `prefix` is SM2's Z_A."""
+    hash, message = ALGORITHMS[algorithm].hash.encode() or ffi.NULL, prefix + MESSAGE
+    key = ffi.gc(lib.openssl_key_new(os.fsencode(plain_key), hash), lib.openssl_key_free)
+    return loop_of(
+        lambda count, out: key and lib.openssl_loop(key, message, len(message), count, out),
+        lambda: f"the system's OpenSSL cannot do {algorithm}.",
+    )
 
 
 def regkey_loop(key: PrivateKey) -> Loop:
-    def run(count: int) -> bytes:
-        signature = ffi.new("uint8_t[72]")
-        size = checked(lib.regkey_loop(key._handle, MESSAGE, len(MESSAGE), count, signature))
-        return bytes(ffi.buffer(signature, size))
+    """For ECDH, the peer is the key's own public half."""
+    if ALGORITHMS[key.algorithm].family == "ecdh":
+        peer = key.public_key()
+        return loop_of(
+            lambda count, out: lib.regkey_exchange_loop(key._handle, peer._handle, count, out),
+            _native.last_error,
+        )
+    options, message = (
+        _native.scheme(key.algorithm, None, False, None, None),
+        (MESSAGE, len(MESSAGE)),
+    )
+    return loop_of(
+        lambda count, out: lib.regkey_loop(key._handle, options.handle, *message, count, out),
+        _native.last_error,
+    )
 
-    return run
+
+def libsecp256k1_loop(d: int, *, schnorr: bool) -> Loop | None:
+    """None if the machine lacks the library."""
+    from ctypes.util import find_library  # slow to import, and each guest's signer comes here
+
+    if not (library := find_library("secp256k1")):
+        return None
+    key = ffi.gc(lib.secp256k1_key_new(library.encode(), d.to_bytes(32)), lib.secp256k1_key_free)
+    loop = loop_of(
+        lambda count, out: lib.secp256k1_loop(key, schnorr, MESSAGE, len(MESSAGE), count, out),
+        lambda: "libsecp256k1 failed to sign.",
+    )
+    return loop if key else None

@@ -13,8 +13,9 @@ class Plan:
     batch: int  # operations in one turn
 
 
-QUICK = Plan(rounds=15, batch=200)
-FULL = Plan(rounds=101, batch=200)
+BATCH = 200
+QUICK = Plan(rounds=15, batch=BATCH)
+FULL = Plan(rounds=101, batch=BATCH)
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,13 +23,15 @@ class Contender:
     name: str
     run: Callable[[int], bytes]  # does so many operations, and returns the last result
     check: Callable[[bytes], None]  # raises if a result is wrong
-    scale: int = 1  # longer turns, for one that starts threads
+    scale: float = 1  # longer turns for one that starts threads, or shorter for a slow one
 
 
 @dataclass(frozen=True)
 class Comparison:
     subject: Contender
     baseline: Contender
+    topic: str = ""  # an algorithm, or a field
+    caveat: str = ""  # about the baseline
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,8 @@ class Spread:
 
 @dataclass(frozen=True)
 class Result:
+    topic: str
+    caveat: str
     subject: str
     baseline: str
     subject_microseconds: Spread
@@ -52,7 +57,7 @@ class Result:
 
 
 def microseconds(contender: Contender, batch: int) -> float:
-    count = batch * contender.scale
+    count = max(1, round(batch * contender.scale))
     start = time.perf_counter()
     result = contender.run(count)
     elapsed = time.perf_counter() - start
@@ -76,8 +81,7 @@ def measure(
     def result(pair: Comparison) -> Result:
         ours, theirs = times[pair.subject], times[pair.baseline]
         ratios = [baseline / subject for subject, baseline in zip(ours, theirs, strict=True)]
-        return Result(
-            pair.subject.name, pair.baseline.name, *map(Spread.of, (ours, theirs, ratios))
-        )
+        names = pair.topic, pair.caveat, pair.subject.name, pair.baseline.name
+        return Result(*names, *map(Spread.of, (ours, theirs, ratios)))
 
     return list(map(result, comparisons))

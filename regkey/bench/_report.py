@@ -2,14 +2,15 @@
 
 import os
 import platform
-from dataclasses import asdict
+from dataclasses import asdict, astuple
 from importlib import metadata
 from pathlib import Path
 
 from rich import box
 from rich.console import Console
-from rich.table import Table
+from rich.table import Column, Table
 
+from . import _field
 from ._loops import MESSAGE, openssl_version
 from ._measure import Plan, Result, Spread
 
@@ -33,39 +34,70 @@ def machine() -> dict[str, str | int]:
 def method(plan: Plan) -> str:
     return (
         f"Whole signatures of a {len(MESSAGE)}-byte message: hashing, randomness, unwrapping and "
-        f"DER. Median and quartiles of {plan.rounds} interleaved rounds; a speed-up is taken "
+        f"encoding. Median and quartiles of {plan.rounds} interleaved rounds; a speed-up is taken "
         "within each round."
     )
 
 
-def as_json(results: list[Result], plan: Plan) -> dict[str, object]:
+def as_json(results: list[Result], plan: Plan, missing: set[str]) -> dict[str, object]:
     return {
         "version": JSON_VERSION,
         "backend": "simulated",
         "machine": machine(),
         "method": method(plan),
+        "missing": sorted(missing),
         "results": [asdict(result) for result in results],
     }
 
 
-def cell(spread: Spread, digits: int, unit: str = "") -> str:
-    low, high = (f"{x:.{digits}f}" for x in (spread.lower_quartile, spread.upper_quartile))
-    return f"[bold]{spread.median:.{digits}f}{unit}[/]\n[dim]{low}-{high}[/]"
+def cell(spread: Spread, digits: int, unit: str = "", factor: int = 1) -> str:
+    low, median, high = (f"{factor * x:.{digits}f}" for x in astuple(spread))
+    return f"[bold]{median}{unit}[/]\n[dim]{low}-{high}[/]"
 
 
-def show(results: list[Result], plan: Plan, console: Console) -> None:
-    table = Table(title="ECDSA P-256 on the simulated backend", box=box.SIMPLE_HEAD)
-    for heading in ("signer", "µs", "against", "µs", "speed-up"):
-        table.add_column(heading, justify="left" if heading in ("signer", "against") else "right")
+def new_table(title: str, words: list[str], headings: list[str]) -> Table:
+    columns = (Column(name, justify="left" if name in words else "right") for name in headings)
+    return Table(*columns, title=title, box=box.SIMPLE_HEAD)
+
+
+def algorithms_table(results: list[Result]) -> Table:
+    words = ["algorithm", "ours", "against"]
+    headings = ["algorithm", "ours", "µs", "against", "µs", "speed-up"]
+    table = new_table("On the simulated backend", words, headings)
+    caveats = [caveat for caveat in dict.fromkeys(result.caveat for result in results) if caveat]
     for result in results:
         table.add_row(
+            result.topic,
             result.subject,
             cell(result.subject_microseconds, 1),
-            result.baseline,
+            result.baseline + (f" ({caveats.index(result.caveat) + 1})" if result.caveat else ""),
             cell(result.baseline_microseconds, 1),
             cell(result.speedup, 2, "×"),
         )
-    console.print(table)
+    table.caption = "\n".join(f"({number}) {text}" for number, text in enumerate(caveats, 1))
+    return table
+
+
+def field_table(results: list[Result]) -> Table:
+    headings = ["operation", "ours, ns", "OpenSSL, ns", "speed-up", "in the paper"]
+    table = new_table(f"{_field.TOPIC}: the ECDH paper's Table 2", ["operation"], headings)
+    for result in results:
+        _, _, (theirs, their_openssl) = _field.OPERATIONS[result.subject]
+        table.add_row(
+            result.subject,
+            cell(result.subject_microseconds, 1, factor=1000),
+            cell(result.baseline_microseconds, 1, factor=1000),
+            cell(result.speedup, 2, "×"),
+            f"{their_openssl / theirs:.2f}×",
+        )
+    return table
+
+
+def show(results: list[Result], plan: Plan, missing: set[str], console: Console) -> None:
+    console.print(algorithms_table([result for result in results if result.topic != _field.TOPIC]))
+    console.print(field_table([result for result in results if result.topic == _field.TOPIC]))
+    for peer in sorted(missing):
+        console.print(f"{peer} is not installed, so the rows against it are left out.")
     about = machine()
     kind = "virtual CPUs" if about["virtual"] else "CPUs"
     console.print(method(plan), highlight=False)

@@ -4,7 +4,9 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
+from .._algorithms import ALGORITHMS
 from .._console import note
+from .._errors import Error
 from .._native import lib, pem
 from .._private_key import PrivateKey
 from .._public_key import load_public_key
@@ -36,6 +38,8 @@ def output_kind(force: bool) -> int:
 
 def save(key: PrivateKey, output: str, force: bool) -> None:
     write(output, output_kind(force), pem(lib.rk_key_to_pem, key._handle))
+    if weakness := ALGORITHMS[key.algorithm].legacy:
+        note(f"note: {key.algorithm} is legacy, with {weakness}. Use it only for study.")
 
 
 @commands.command()
@@ -88,10 +92,15 @@ def import_(
 def pubkey(
     key: Annotated[str, Argument(metavar="KEY", help="A key file.")],
     output: Annotated[str, Option("-o", "--output", metavar="PUB", help="Where to write.")] = "-",
+    hex: Annotated[bool, Option("--hex", help="For bip340: x alone, as hex.")] = False,
     vault: VaultPath = None,
     passphrase_file: PassphraseFile = None,
     backend: Backend = "auto",
 ) -> None:
     """Write a key's public half as PEM. It needs no vault."""
     check_output(output, lib.RK_OUTPUT_PUBLIC, inputs=(key, passphrase_file))
-    write(output, lib.RK_OUTPUT_PUBLIC, load_public_key(key).to_pem())
+    public = load_public_key(key)
+    if hex and public.algorithm != "bip340":
+        raise Error(f"only a bip340 key has a form in hex, and {key} is for {public.algorithm}.")
+    text = f"{public._point()[:32].hex()}\n".encode() if hex else public.to_pem()
+    write(output, lib.RK_OUTPUT_PUBLIC, text)

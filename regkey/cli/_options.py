@@ -6,6 +6,7 @@ from typing import Annotated
 
 from typer import Option
 
+from .._algorithms import ALGORITHMS
 from .._console import note
 from .._native import c_string, checked, lib, text
 from .._vault import Vault
@@ -33,7 +34,7 @@ Backend = Annotated[
     Option("--backend", envvar="REGKEY_BACKEND", metavar="NAME", help="auto, kernel or simulated."),
 ]
 Algorithm = Annotated[
-    str | None, Option("-a", "--algorithm", metavar="NAME", help="ecdsa-p256, the default.")
+    str | None, Option("-a", "--algorithm", metavar="NAME", help=f"{', '.join(ALGORITHMS)}.")
 ]
 
 

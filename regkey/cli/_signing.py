@@ -6,8 +6,10 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from .._native import lib, scheme, text
-from .._public_key import load_public_key
+from .._algorithms import ALGORITHMS
+from .._ids import check_under_ids, ids_to_try
+from .._native import id_bytes, lib, scheme, text
+from .._public_key import PublicKey, load_public_key
 from ._files import check_inputs, check_output, reading, write
 from ._options import (
     Algorithm,
@@ -20,25 +22,42 @@ from ._options import (
 
 commands = Typer()
 
-# More than any digest or signature, so a longer file is refused without being read to its end.
-SMALL_FILE = 4096
+# More than any digest, signature or unhashed message, so a longer file is refused at once.
+SMALL_FILE = lib.RK_UNHASHED_MAX + 1
+BLOCK = 1 << 18
 
-File = Annotated[str, Argument(metavar="FILE", help="The message, of any size.")]
+File = Annotated[str, Argument(metavar="FILE", help="The message: any size, but 4 KiB for bip340.")]
 Hash = Annotated[
     str | None,
-    Option("--hash", metavar="NAME", help="sha256, the default, or another of SHA-2 or SHA-3."),
+    Option(
+        "--hash", metavar="NAME", help="For ECDSA, one of SHA-2 or SHA-3. The key has a default."
+    ),
 ]
 Prehashed = Annotated[bool, Option("--prehashed", help="FILE is a binary digest.")]
 Format = Annotated[
-    str | None, Option("--format", metavar="der|raw", help="der, the default, or raw: r, then s.")
+    str | None,
+    Option(
+        "--format", metavar="der|raw", help="der, the default but for Schnorr, or raw: r, then s."
+    ),
+]
+Id = Annotated[
+    str | None,
+    Option("--id", metavar="ID", help="The signer's, for SM2. Default: 1234567812345678."),
 ]
 
 
-def digest(file: BufferedReader, algorithm: str, hash: str | None, prehashed: bool) -> bytes:
-    if prehashed:
-        return file.read(SMALL_FILE)
-    name = text(lib.rk_hash_name(scheme(algorithm, hash, False, None).hash))
-    return hashlib.file_digest(file, name.replace("-", "_")).digest()
+def digests(
+    file: BufferedReader, key: PublicKey, hash: str | None, prehashed: bool, ids: list[bytes | None]
+) -> dict[bytes | None, bytes]:
+    """What to sign as prehashed, under each ID, from one pass over the file."""
+    if prehashed or not ALGORITHMS[key.algorithm].hash:
+        return dict.fromkeys(ids, file.read(SMALL_FILE))
+    name = text(lib.rk_hash_name(scheme(key.algorithm, hash, False, None, None).handle.hash))
+    hashers = {id: hashlib.new(name.replace("-", "_"), key._prefix(hash, id)) for id in ids}
+    while block := file.read(BLOCK):
+        for hasher in hashers.values():
+            hasher.update(block)
+    return {id: hasher.digest() for id, hasher in hashers.items()}
 
 
 @commands.command()
@@ -49,6 +68,7 @@ def sign(
     hash: Hash = None,
     prehashed: Prehashed = False,
     format: Format = None,
+    id: Id = None,
     vault: VaultPath = None,
     passphrase_file: PassphraseFile = None,
     backend: Backend = "auto",
@@ -59,8 +79,8 @@ def sign(
     check_output(output, lib.RK_OUTPUT_PUBLIC, inputs=inputs)
     with reading(file) as message, open_vault_to_sign(vault, passphrase_file, backend) as opened:
         signer = opened.load(key)
-        scheme(signer.algorithm, hash, prehashed, format)  # a typo fails before a long read
-        e = digest(message, signer.algorithm, hash, prehashed)
+        scheme(signer.algorithm, hash, prehashed, format, id_bytes(id))  # fails before a long read
+        [e] = digests(message, signer.public_key(), hash, prehashed, [id_bytes(id)]).values()
         signature = signer.sign(e, hash=hash, prehashed=True, format=format)
     write(output, lib.RK_OUTPUT_PUBLIC, signature)
     admit_simulation(opened, backend)
@@ -78,6 +98,7 @@ def verify(
     hash: Hash = None,
     prehashed: Prehashed = False,
     format: Format = None,
+    id: Id = None,
     vault: VaultPath = None,
     passphrase_file: PassphraseFile = None,
     backend: Backend = "auto",
@@ -85,10 +106,13 @@ def verify(
     """Check a file's signature. It needs no vault."""
     check_inputs(file, public_key, signature)
     verifier = load_public_key(public_key, algorithm=algorithm)
-    scheme(verifier.algorithm, hash, prehashed, format)
+    scheme(verifier.algorithm, hash, prehashed, format, id_bytes(id))
+    ids = ids_to_try(verifier.algorithm, prehashed, id_bytes(id))
     with reading(signature) as source:
         claim = source.read(SMALL_FILE)
     with reading(file) as message:
-        e = digest(message, verifier.algorithm, hash, prehashed)
-    verifier.verify(claim, e, hash=hash, prehashed=True, format=format)
+        e = digests(message, verifier, hash, prehashed, ids)
+    check_under_ids(
+        lambda id: verifier.verify(claim, e[id], hash=hash, prehashed=True, format=format), ids
+    )
     print("The signature is valid.")

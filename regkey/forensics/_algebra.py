@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from .._errors import Error
-from ._schemes import Signed, scheme_of
+from ._schemes import Scheme, Signed
 
 
 @dataclass(frozen=True)
@@ -24,13 +24,13 @@ def solve(first: SplitTuple, second: SplitTuple) -> tuple[int, int]:
 
     Each says k1 + k2 = a + b·d, so their difference has d as its only unknown.
     """
-    one, other = scheme_of(first.algorithm), scheme_of(second.algorithm)
+    one, other = Scheme(first.algorithm), Scheme(second.algorithm)
     if one.curve is not other.curve:
         raise Error("the two tuples are on different curves.")
     n = one.curve.order
     try:
-        a1, b1 = one.line(Signed(first.e, first.r, first.s), n)
-        a2, b2 = other.line(Signed(second.e, second.r, second.s), n)
+        a1, b1 = one.line(Signed(first.e, first.r, first.s))
+        a2, b2 = other.line(Signed(second.e, second.r, second.s))
         d = ((first.k2 - a1) - (second.k2 - a2)) * pow(b1 - b2, -1, n) % n
     except ValueError:
         raise Error("the tuples are not two different signatures.") from None

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import partial
-from itertools import chain
+from itertools import chain, product
 
 from .._public_key import PublicKey
 from ._algebra import SplitTuple, solve
@@ -12,7 +12,7 @@ from ._curve import on_every_cpu
 from ._dump import Dump
 from ._findings import Findings, overlapping
 from ._scalars import Scalars
-from ._schemes import Signed, curve_and_point, parse, scheme_of
+from ._schemes import Scheme, Signed, curve_and_point
 
 # A wrapped k1 begins with this header and then k1·G in the clear: see docs/formats.md.
 K1_HEADER = re.compile(rb"\x01\x02[\x01-\x3f]\x02")
@@ -31,7 +31,7 @@ class Attacker:
     def __init__(self, public_key: PublicKey) -> None:
         self._public_key = public_key
         self._curve, self._point = curve_and_point(public_key)
-        self._line = scheme_of(public_key.algorithm).line
+        self._scheme = Scheme(public_key.algorithm)
         self._tuples: defaultdict[bytes, set[SplitTuple]] = defaultdict(set)  # by k1·G
         self.private_key: int | None = None
         self.method: str | None = None
@@ -42,7 +42,7 @@ class Attacker:
         Returns the tuples that it holds. They are kept, to be paired with those of later dumps.
         """
         curve = self._curve
-        signatures = [parse(self._public_key, *pair) for pair in published]
+        signatures = [self._scheme.parse(self._public_key, *pair) for pair in published]
         scalars, k1_points = Scalars(curve), set[bytes]()
         for chunk in overlapping(dump, 4 + 2 * curve.size, Findings()):
             scalars.add(chunk)
@@ -63,9 +63,9 @@ class Attacker:
 
     def _try_nonces(self, scalars: Scalars, signatures: list[Signed]) -> None:
         n = self._curve.order
-        by_mark = {self._curve.mark(self._x_of(signed)): signed for signed in signatures}
+        by_mark = {self._curve.mark(self._scheme.x_of(signed)): signed for signed in signatures}
         for mark, _, k in scalars.with_marks(by_mark.keys()):
-            a, b = self._line(by_mark[mark], n)
+            a, b = self._scheme.line(by_mark[mark])
             self._consider("a nonce", *((nonce - a) * pow(b, -1, n) for nonce in (k, -k)))
 
     def _tuples_under(
@@ -74,20 +74,17 @@ class Attacker:
         """A number is a signature's k2 if k2·G + k1·G has that signature's x."""
         curve = self._curve
         batches = (signatures[start : start + BATCH] for start in range(0, len(signatures), BATCH))
-        xs = (b"".join(map(self._x_of, batch)) for batch in batches)
+        xs = (b"".join(map(self._scheme.x_of, batch)) for batch in batches)
         marks = chain(*on_every_cpu(partial(curve.mark_neighbours, point=k1_point), xs))
         by_mark = {mark: signatures[place // 2] for place, mark in enumerate(marks) if mark}
         for mark, _, value in scalars.with_marks(by_mark.keys()):
-            signed = by_mark[mark]
-            for k2 in value % curve.order, -value % curve.order:
+            halves = value % curve.order, -value % curve.order
+            for k2, signed in product(halves, self._scheme.with_either_sign(by_mark[mark])):
                 if curve.combine(k2, 1, k1_point) == self._nonce_point(signed):
                     yield SplitTuple(self._public_key.algorithm, k2, signed.e, signed.r, signed.s)
 
-    def _x_of(self, signed: Signed) -> bytes:
-        return signed.r.to_bytes(self._curve.size)
-
     def _nonce_point(self, signed: Signed) -> bytes | None:
-        return self._curve.combine(*self._line(signed, self._curve.order), self._point)
+        return self._curve.combine(*self._scheme.line(signed), self._point)
 
     def _consider(self, method: str, *candidates: int) -> None:
         for d in candidates:

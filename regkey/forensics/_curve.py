@@ -4,10 +4,11 @@ import os
 from array import array
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import cache, cached_property, partial
 from typing import TypeVar
 
 from .._errors import Error
+from .._native import Handle
 from ._cffi import ffi, lib
 
 T = TypeVar("T")
@@ -39,20 +40,27 @@ class Curve:
 
     def mark(self, x: bytes) -> int:
         """The short name that curve.h gives a point, from its x or from all of it."""
-        return int.from_bytes(x[self.size - 8 : self.size], "little")
+        return int.from_bytes(x[self.size - 8 : self.size])
+
+    def sweep_for(self, point: bytes) -> Handle:
+        if not (sweep := ffi.gc(lib.sweep_new(self.handle, point), lib.sweep_free)):
+            raise MemoryError
+        return sweep
 
     def mark_multiples(self, windows: bytes) -> "array[int]":
-        return self._marks(lib.curve_mark_multiples, windows)
+        """The mark of v·G for each little-endian v."""
+        count = len(windows) // self.size
+        return marks_from(partial(lib.sweep_mark, self._any_sweep, windows, count), count)
 
     def mark_neighbours(self, xs: bytes, point: bytes) -> "array[int]":
-        return self._marks(lib.curve_mark_neighbours, xs, point)
+        count = len(xs) // self.size
+        return marks_from(
+            partial(lib.curve_mark_neighbours, self.handle, xs, count, point), 2 * count
+        )
 
-    def _marks(self, write: Callable[..., bool], numbers: bytes, *more: bytes) -> "array[int]":
-        count = len(numbers) // self.size
-        marks = array("Q", bytes(16 * count))
-        if not write(self.handle, numbers, count, *more, ffi.from_buffer("uint64_t[]", marks)):
-            raise MemoryError
-        return marks
+    @cached_property
+    def _any_sweep(self) -> Handle:
+        return self.sweep_for(self.combine(3**160) or b"")
 
     def random_windows(self, data: bytes, step: int) -> "array[int]":
         """The offsets, at multiples of `step`, where `data` looks like a scalar."""
@@ -62,6 +70,13 @@ class Curve:
 
 
 curve_named = cache(Curve)
+
+
+def marks_from(write: Callable[[Handle], bool], count: int) -> "array[int]":
+    marks = array("Q", bytes(8 * count))
+    if not write(ffi.from_buffer("uint64_t[]", marks)):
+        raise MemoryError
+    return marks
 
 
 def on_every_cpu(work: Callable[[T], U], items: Iterable[T]) -> list[U]:

@@ -7,7 +7,6 @@ bytes, and passes over pages that are random nearly throughout, which hold compr
 from array import array
 from collections.abc import Iterable, Iterator, Set
 from dataclasses import dataclass
-from functools import partial
 
 from ._curve import Curve, on_every_cpu
 from ._dump import Chunk
@@ -15,12 +14,13 @@ from ._dump import Chunk
 PAGE = 4096
 STEP = 8
 MAX_WINDOWS = PAGE // STEP * 3 // 4
+BATCH = 1024  # windows for a thread at a time
 MAX_REMEMBERED = 1 << 20  # pages and seams
 
 
 @dataclass(frozen=True)
 class Piece:
-    """The windows of a page, or of the seam between two, with two marks for each."""
+    """The windows of a page, or of the seam between two, and their marks in each byte order."""
 
     offsets: "array[int]"
     windows: bytes
@@ -41,8 +41,7 @@ class Scalars:
             remembered.clear()
         parts = [(at, data, (self._curve, hash(data))) for at, data in self._split(chunk)]
         new = {key: data for _, data, key in parts if key not in remembered}
-        examined = on_every_cpu(partial(examine, self._curve), new.values())
-        remembered.update(zip(new, examined, strict=True))
+        remembered.update(zip(new, examine(self._curve, list(new.values())), strict=True))
         self._pieces += [(at, piece) for at, _, key in parts if (piece := remembered[key])]
 
     def with_marks(self, marks: Set[int]) -> Iterable[tuple[int, int, int]]:
@@ -50,7 +49,7 @@ class Scalars:
         size = self._curve.size
         for address, piece in self._pieces:
             for mark in marks & set(piece.marks) if not marks.isdisjoint(piece.marks) else ():
-                number, reverse = divmod(piece.marks.index(mark), 2)
+                reverse, number = divmod(piece.marks.index(mark), len(piece.offsets))
                 window = piece.windows[number * size : (number + 1) * size]
                 value = int.from_bytes(window, "little" if reverse else "big")
                 yield mark, address + piece.offsets[number], value
@@ -65,9 +64,19 @@ class Scalars:
             start = end
 
 
-def examine(curve: Curve, data: bytes) -> Piece | None:
-    offsets = curve.random_windows(data, STEP)
-    if not 0 < len(offsets) <= MAX_WINDOWS:
-        return None
-    windows = b"".join(data[offset : offset + curve.size] for offset in offsets)
-    return Piece(offsets, windows, curve.mark_multiples(windows))
+def examine(curve: Curve, parts: list[bytes]) -> Iterator[Piece | None]:
+    size = curve.size
+    offsets = [curve.random_windows(data, STEP) for data in parts]
+    windows = [
+        b"".join(data[at : at + size] for at in places) if len(places) <= MAX_WINDOWS else b""
+        for data, places in zip(parts, offsets, strict=True)
+    ]
+    forwards = b"".join(windows)
+    both = forwards + forwards[::-1]
+    batches = (both[at : at + BATCH * size] for at in range(0, len(both), BATCH * size))
+    marks = array("Q", b"".join(on_every_cpu(curve.mark_multiples, batches)))
+    little, big, start = marks[: len(marks) // 2], marks[len(marks) // 2 :][::-1], 0
+    for places, own in zip(offsets, windows, strict=True):
+        end = start + len(own) // size
+        yield Piece(places, own, big[start:end] + little[start:end]) if own else None
+        start = end

@@ -48,9 +48,7 @@ def find_by_public_key(dump: Dump, public_key: PublicKey) -> Findings:
 class Sweep:
     def __init__(self, public_key: PublicKey) -> None:
         self._curve, self._point = curve_and_point(public_key)
-        self._handle = ffi.gc(lib.sweep_new(self._curve.handle, self._point), lib.sweep_free)
-        if not self._handle:
-            raise MemoryError
+        self._handle = self._curve.sweep_for(self._point)
 
     def hits_in(self, chunk: Chunk, start: int) -> list[Hit]:
         data, size = chunk.data[start : start + SLICE + LONGEST_TEXT], self._curve.size

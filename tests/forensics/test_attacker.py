@@ -1,6 +1,7 @@
 """The algebra, and the attacker on memory made up here."""
 
 import hashlib
+from pathlib import Path
 from random import Random
 
 import pytest
@@ -10,6 +11,9 @@ from hypothesis import strategies as st
 
 import regkey
 from attacks.harness import model
+from regkey._algorithms import ALGORITHMS
+from regkey._demo.secrets import nonces
+from regkey.bench._loops import MESSAGE
 from regkey.forensics import Attacker, Chunk, SplitTuple, solve
 
 SM2_ORDER = 0xFFFFFFFEFFFFFFFFFFFFFFFFFFFFFFFF7203DF6B21C6052B53BBF40939D54123
@@ -36,7 +40,9 @@ def test_two_tuples_give_k1_and_d(algorithms, seed):
 
 
 def signed(d, k, message):
-    return message, encode_dss_signature(*model.ecdsa(d, k, hashlib.sha256(message).digest()))
+    return message, encode_dss_signature(
+        *model.P256.sign(d, k, int.from_bytes(hashlib.sha256(message).digest()))
+    )
 
 
 def memory(*parts):
@@ -73,3 +79,19 @@ def test_a_negated_nonce_is_enough(attacker, plain):
 def test_a_malformed_signature_is_named(attacker):
     with pytest.raises(regkey.Error, match="not in DER"):
         attacker.study([], [(b"", bytes(64))])
+
+
+@pytest.mark.parametrize("name", [row.name for row in ALGORITHMS.values() if "split" in row.modes])
+def test_every_split_scheme_falls_to_two_of_its_own_tuples(vault, vault_files, name):
+    """Each of six pairs does, so on secp256k1 both signs of k and of d are met."""
+    row = model.ALGORITHMS[name]
+    for attempt in range(6):
+        key = vault.generate(name, mode="split")
+        key.save("key.pem", overwrite=True)
+        d = vault_files.master.unwrap(model.read_key_file(Path("key.pem")))
+        published = [(MESSAGE, key.sign(MESSAGE)) for _ in range(2)]
+        ks = nonces(d, key.public_key(), (signature for _, signature in published))
+        halves = (row.octets((k - K1 - attempt) % row.n) for k in ks)
+        attacker = Attacker(key.public_key())
+        attacker.study(memory(*halves, row.header("k1") + row.times_g(K1 + attempt)), published)
+        assert (attacker.private_key, attacker.method) == (d, "two k2 under one k1")

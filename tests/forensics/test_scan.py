@@ -9,9 +9,10 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec, rsa
 
 import regkey
+from attacks.harness import model
 from regkey.forensics import Chunk, find_by_public_key, find_key
 
-from ..support import PEM_SAVED_AS, openssl
+from ..support import PEM_SAVED_AS, openssl, plain_key
 from . import dumps
 
 D = Random(3).getrandbits(255)
@@ -108,3 +109,14 @@ def test_zeros_in_a_key_are_no_hit_and_a_key_of_nothing_else_is_refused():
     Path("key.pem").write_bytes(pem_of(ec.derive_private_key(1, ec.SECP256R1())))
     with pytest.raises(regkey.Error, match="too regular"):
         find_key([], "key.pem")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["bip340", "sm2", "ecdsa-p384", "ecdh-k163"])
+def test_both_searches_on_the_other_curves(vault, name):
+    n = model.ALGORITHMS[name].n
+    d, size = Random(name).randrange(n), (n.bit_length() + 7) // 8
+    public_key = vault.import_key(plain_key(name, d), algorithm=name).public_key()
+    dump = [Chunk(0, NOISE + d.to_bytes(size, "little") + NOISE + d.to_bytes(size))]
+    for findings in find_by_public_key(dump, public_key), find_key(dump, "plain.der"):
+        assert [hit.address for hit in findings.hits if hit.whole] == [5000, 10000 + size]

@@ -4,12 +4,13 @@ from random import Random
 
 import pytest
 
+from attacks.harness.model import N
 from regkey.forensics._dump import Chunk, Gap
-from regkey.forensics._forms import P256_ORDER, byte_forms, nonce_forms, scalar_forms
+from regkey.forensics._forms import byte_forms, nonce_forms, scalar_forms
 from regkey.forensics._search import Search
 
-K = Random(1).randrange(P256_ORDER)
-PATTERNS = list(nonce_forms("k", K, P256_ORDER))
+K = Random(1).randrange(N)
+PATTERNS = list(nonce_forms("k", K, N))
 SEARCH = Search(PATTERNS)
 
 
@@ -40,9 +41,7 @@ def test_many_copies_and_the_coverage_are_all_reported():
 
 
 def test_zeros_and_counting_bytes_are_not_hits():
-    search = Search(
-        [*scalar_forms("d", 2**255 + 1, P256_ORDER), *byte_forms("key", bytes(range(32)))]
-    )
+    search = Search([*scalar_forms("d", 2**255 + 1, N), *byte_forms("key", bytes(range(32)))])
     assert search.run([Chunk(0, bytes(4096) + b"0" * 4096 + bytes(range(256)))]).hits == []
 
 

@@ -15,7 +15,8 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-REQUEST_SIZE, STATUS_SIZE, UNLOCK_SIZE = 380, 40, 48
+REQUEST_SIZE, STATUS_SIZE, UNLOCK_SIZE = 648, 40, 48
+K1, SCALAR, MESSAGE = slice(184, 348), slice(348, 396), slice(636, 648)
 WRITE, READ = 1, 2
 SIGN_SEALED, NEW_K1, SIGN_SPLIT = 4, 5, 6
 
@@ -45,10 +46,15 @@ def send(number: int, body: bytes = b"", pointer: int = ARGUMENT) -> str:
     return "OK" if libc.ioctl(device, number, pointer) >= 0 else errno.errorcode[ctypes.get_errno()]
 
 
-def good_request(operation: int, mode: str, k1: bytes = bytes(116)) -> bytes:
+def good_request(operation: int, mode: str, k1: bytes = bytes(164)) -> bytes:
     der = base64.b64decode("".join(Path(f"{mode}.pem").read_text().splitlines()[1:-1]))
-    check, key = der[8:24], der[26:30] + der[32:96] + der[98:146]
-    return struct.pack("<I", operation) + check + key + k1 + bytes(range(1, 129))
+    check, key = der[8:24], struct.pack("4s96s64s", der[26:30], der[32:96], der[98:146])
+    numbers = bytes(range(1, 145)) * 2
+    return struct.pack("<I", operation) + check + key + k1 + numbers + bytes(12)
+
+
+def with_message(request: bytes, size: int, address: int) -> bytes:
+    return request[: MESSAGE.start] + struct.pack("<IQ", size, address)
 
 
 def named() -> dict[str, str]:
@@ -63,6 +69,9 @@ def named() -> dict[str, str]:
         "sealed key as split": send(REQUEST, good_request(SIGN_SPLIT, "sealed")),
         "unlock with a wrong key": send(UNLOCK, bytes(range(32)) + good[4:20]),
     }
+    answers["message, too long"] = send(REQUEST, with_message(good, 2**32 - 1, ARGUMENT))
+    for why, at in BAD_POINTERS.items():
+        answers[f"message, {why}"] = send(REQUEST, with_message(good, 32, at))
     for name, number in ("request", REQUEST), ("status", STATUS), ("unlock", UNLOCK):
         answers |= {f"{name}, {why}": send(number, b"", at) for why, at in BAD_POINTERS.items()}
     return answers | {"lock": send(LOCK), "good, after lock": send(REQUEST, good)}
@@ -72,16 +81,18 @@ def at_random(count: int) -> Counter[str]:
     """Noise stops at the first check, so most are good requests with a few bytes changed."""
     chance = random.Random(2023)
     send(REQUEST, good_request(NEW_K1, "split"))
-    k1 = memory[136:252]
-    seeds = [good_request(op, mode, k1) for op in range(1, 7) for mode in ("sealed", "split")]
+    k1 = memory[K1]
+    seeds = [good_request(op, mode, k1) for op in range(1, 8) for mode in ("sealed", "split")]
 
     def changed() -> bytes:
         body = bytearray(chance.choice(seeds))
         for _ in range(chance.randrange(1, 24)):
             body[chance.randrange(REQUEST_SIZE)] = chance.getrandbits(8)
         if chance.random() < 0.1:
-            body[252:284] = chance.choice((bytes(32), b"\xff" * 32))  # the scalar
-        return bytes(body)
+            body[SCALAR] = chance.choice((bytes(48), b"\xff" * 48))
+        if chance.random() < 0.2:
+            body[22] = chance.randrange(10)  # the algorithm
+        return with_message(bytes(body), chance.choice((0, chance.randrange(5000))), ARGUMENT)
 
     def one() -> str:
         kind = chance.random()
@@ -92,7 +103,7 @@ def at_random(count: int) -> Counter[str]:
         if kind < 0.9:
             return send(chance.choice((REQUEST, STATUS, UNLOCK)), b"", chance.getrandbits(64))
         number = command(
-            chance.randrange(4), chance.randrange(0xC0, 0xC8), chance.randrange(1, 512)
+            chance.randrange(4), chance.randrange(0xC0, 0xC8), chance.randrange(1, 1024)
         )
         return send(number, changed())
 

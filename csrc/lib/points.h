@@ -1,0 +1,24 @@
+/* Public points in the core's form, x then y at the algorithm's width, and in libcrypto's. */
+#ifndef RK_POINTS_H
+#define RK_POINTS_H
+
+#include <openssl/ec.h>
+
+#include "algorithm.h"
+#include "request.h"
+
+#define RK_ENCODED_POINT_MAX (1 + 2 * RK_NUMBER_SIZE)
+
+/* Shared by all threads, and never freed. NULL if this libcrypto lacks the curve. */
+const EC_GROUP *rk_group(const struct rk_algorithm *algorithm);
+
+/* Writes SEC 1's uncompressed form, and returns its size, or 0 if a coordinate is too large. */
+size_t rk_point_encode(const struct rk_algorithm *algorithm, const uint8_t *point,
+		       uint8_t encoded[RK_ENCODED_POINT_MAX]);
+
+/* The two set no error. A point must be on the curve, and cannot be the one at infinity. */
+EC_POINT *rk_point_to_openssl(const struct rk_algorithm *algorithm, const uint8_t *point);
+bool rk_point_from_openssl(const struct rk_algorithm *algorithm, const EC_POINT *from,
+			   uint8_t *point, BN_CTX *context);
+
+#endif

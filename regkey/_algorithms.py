@@ -1,0 +1,30 @@
+"""The table of algorithms, as libregkey has it from csrc/core/algorithms.py."""
+
+from collections.abc import Iterator
+from itertools import count
+from typing import NamedTuple
+
+from ._native import ffi, lib, text
+
+
+class Algorithm(NamedTuple):
+    name: str
+    family: str
+    curve: str
+    hash: str  # the default, or empty
+    legacy: str  # how weak it is, or empty
+    modes: tuple[str, ...]
+
+
+def rows() -> Iterator[Algorithm]:
+    info = ffi.new("struct rk_algorithm_info *")
+    for row in count():
+        if not lib.rk_describe_algorithm(row, info):
+            return
+        strings = info.name, info.family, info.curve, info.hash, info.legacy
+        name, family, curve, hash, legacy = (text(s) if s else "" for s in strings)
+        modes = ("sealed", "split") if info.has_split else ("sealed",)
+        yield Algorithm(name, family, curve, hash, legacy, modes)
+
+
+ALGORITHMS = {algorithm.name: algorithm for algorithm in rows()}

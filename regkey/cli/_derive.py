@@ -1,0 +1,33 @@
+"""regkey derive."""
+
+from typing import Annotated
+
+from typer import Option, Typer
+
+from .._native import lib
+from .._public_key import load_public_key
+from ._files import check_inputs, check_output, write
+from ._options import Backend, PassphraseFile, VaultPath, admit_simulation, open_vault_to_sign
+
+commands = Typer()
+
+
+@commands.command()
+def derive(
+    key: Annotated[str, Option("-k", "--key", metavar="KEY", help="An ECDH key file.")],
+    peer: Annotated[str, Option("--peer", metavar="PUB", help="The other side's public key.")],
+    output: Annotated[str, Option("-o", "--output", metavar="SECRET", help="Where to write.")],
+    cofactor: Annotated[bool, Option("--cofactor", help="The form of SP 800-56A.")] = False,
+    vault: VaultPath = None,
+    passphrase_file: PassphraseFile = None,
+    backend: Backend = "auto",
+) -> None:
+    """Compute an ECDH shared secret."""
+    inputs = key, peer, vault, passphrase_file
+    check_inputs(*inputs)
+    check_output(output, lib.RK_OUTPUT_SECRET, inputs=inputs)
+    public_key = load_public_key(peer)
+    with open_vault_to_sign(vault, passphrase_file, backend) as opened:
+        secret = opened.load(key).exchange(public_key, cofactor=cofactor)
+    write(output, lib.RK_OUTPUT_SECRET, secret)
+    admit_simulation(opened, backend)
