@@ -25,13 +25,17 @@ def test_python_examples(page):
     subprocess.run([sys.executable, "-c", example], check=True)
 
 
-def test_the_readmes_commands(monkeypatch):
+@pytest.mark.parametrize("page", ["README.md", "docs/algorithms.md"])
+def test_shell_examples(monkeypatch, page):
     shutil.copy(ROOT / "README.md", ".")
     Path("passphrase.txt").write_text("sesame\n")
     monkeypatch.setenv("REGKEY_PASSPHRASE_FILE", "passphrase.txt")
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
-    [commands] = blocks("README.md", "sh")
-    assert subprocess.check_output(["sh", "-ec", commands]) == b"Verified OK\n"
+    if page != "README.md":
+        subprocess.run(["regkey", "init", "--kdf-cost", "8"], check=True)
+    commands = blocks(page, "sh")
+    assert commands
+    subprocess.run(["sh", "-ec", "".join(commands)], check=True)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

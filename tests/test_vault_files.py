@@ -27,6 +27,15 @@ def test_the_samples_of_version_1_still_open(mode):
     assert Path("again.pem").read_bytes() == (SAMPLES / f"{mode}-v1.pem").read_bytes()
 
 
+@pytest.mark.parametrize("name", [row.name for row in model.ROWS[1:]])
+def test_the_sample_of_each_other_algorithm_still_opens(name):
+    with open_vault(SAMPLES / "vault-v1.json", passphrase="sample") as vault:
+        key = vault.load(SAMPLES / f"{name}-v1.pem")
+        key.save("again.pem")
+    assert key.public_key() == regkey.load_public_key(SAMPLES / f"{name}-v1.pub", algorithm=name)
+    assert Path("again.pem").read_bytes() == (SAMPLES / f"{name}-v1.pem").read_bytes()
+
+
 def test_the_passphrase_recovers_a_key_without_regkey(vault, vault_files, plain, mode):
     vault.import_key(plain.path, mode=mode).save("key.pem")
     assert vault_files.master.unwrap(model.read_key_file(Path("key.pem"))) == plain.d
