@@ -5,7 +5,7 @@ BIN := .venv/bin
 NATIVE := $(shell find csrc -type f ! -name '*.pyc') setup.py
 C_FILES := $(shell find csrc attacks -name '*.[ch]')
 
-.PHONY: demo test quick lint format audit attacks bench clean
+.PHONY: demo test quick lint format audit attacks fuzz check-install bench clean
 
 demo: .venv/built
 	$(BIN)/regkey demo
@@ -15,6 +15,7 @@ test: lint
 	$(BIN)/pytest -n 2 --dist worksteal
 
 quick: .venv/tools
+	scripts/system-packages quick
 	$(BIN)/pytest -n 2 -q -m 'not slow'
 
 lint: .venv/tools
@@ -35,6 +36,14 @@ audit: .venv/tools
 attacks: .venv/tools
 	scripts/system-packages lab
 	$(BIN)/python -m attacks
+
+fuzz: .venv/tools
+	scripts/system-packages fuzz
+	$(BIN)/python -m attacks.fuzz $(or $(SECONDS),120)
+
+check-install:
+	scripts/system-packages
+	scripts/check-install
 
 bench: .venv/built
 	$(BIN)/python -m regkey.bench

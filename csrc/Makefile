@@ -1,4 +1,4 @@
-# Builds libregkey and its helper, and gathers the module. setup.py runs it from the root.
+# Builds libregkey, its helper and the provider, and gathers the module. setup.py runs it from the root.
 
 PYTHON ?= python3
 BUILD ?= build/native
@@ -16,7 +16,7 @@ objects = $(patsubst csrc/%.c,$(BUILD)/%.o,$(wildcard csrc/$(1)/*.c))
 
 .PHONY: all tools
 
-all: $(OUT)/libregkey.so $(OUT)/regkey-trusted $(OUT)/kmod $(BUILD)/field_chains.o
+all: $(OUT)/libregkey.so $(OUT)/regkey-trusted $(OUT)/provider.so $(OUT)/kmod $(BUILD)/field_chains.o
 
 # cffi compiles these into its modules. This target only checks them for warnings.
 tools: $(call objects,tools)
@@ -28,6 +28,12 @@ $(OUT)/libregkey.so: $(BUILD)/core.o $(call objects,driver) $(call objects,lib)
 
 $(OUT)/regkey-trusted: $(call objects,trusted) $(OUT)/libregkey.so
 	$(CC) -pie $(LINK) -Wl,-rpath,'$$ORIGIN' $(LDFLAGS) -o $@ $^ -lcrypto
+
+# OpenSSL fixes the callbacks' arguments, and most need only some.
+$(call objects,provider): FLAGS += -fvisibility=hidden -Wno-unused-parameter
+
+$(OUT)/provider.so: $(call objects,provider) $(OUT)/libregkey.so
+	$(CC) -shared $(LINK) -Wl,-rpath,'$$ORIGIN' $(LDFLAGS) -o $@ $^ -lcrypto
 
 # The module's sources, which `regkey kmod export` and the lab copy from here.
 $(OUT)/kmod: $(wildcard csrc/kmod/* csrc/driver/*) $(BUILD)/core.S $(BUILD)/core.h LICENSE

@@ -26,7 +26,7 @@ def binding(package: str, headers: list[str], sources: list[str], objects: list[
 
 LOOPS = [f"tools/{name}" for name in ("loops", "secp256k1_loops", "field_loops")]
 SEARCHES = [f"tools/{name}" for name in ("search", "curve", "windows", "sweep", "known_key")]
-KEY_PARSER = ["trusted/plain_key", "trusted/passphrase"]
+KEY_PARSER = [f"trusted/{name}" for name in ("plain_key", "openssh", "bcrypt", "passphrase")]
 
 library = binding("regkey", ["lib/regkey"], [], [])
 bench = binding("regkey.bench", LOOPS, LOOPS, ["field_chains"])

@@ -22,6 +22,8 @@ from ._public_key import PublicKey
 from ._threads import share_out
 
 if TYPE_CHECKING:
+    from cryptography.hazmat.primitives.asymmetric.ec import EllipticCurvePrivateKey
+
     from ._vault import Vault
 
 # Messages handed to C at once: enough to hide Python's share, few enough to keep threads level.
@@ -114,6 +116,12 @@ class PrivateKey:
         result: bytes = ffi.buffer(secret, size)[:]
         ffi.memmove(secret, bytes(size), size)
         return result
+
+    def as_cryptography(self) -> EllipticCurvePrivateKey:
+        """This key for X.509 builders, PyJWT and the like. Its export methods raise `Error`."""
+        from ._cryptography import EllipticCurveKey  # only now: that package is slow to import
+
+        return EllipticCurveKey(self)
 
     def _sign_chunk(self, options: Handle, messages: list[Bytes]) -> list[bytes]:
         views = [m if type(m) is bytes else ffi.buffer(c_bytes(m, "message")) for m in messages]

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def blocks(page, language):
@@ -18,14 +18,26 @@ def blocks(page, language):
 
 
 @pytest.mark.skipif(Path("/dev/regkey").exists(), reason="the examples would use the real device")
-@pytest.mark.parametrize("page", ["README.md", "docs/api.md", "docs/forensics.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/api.md", "docs/forensics.md", "docs/howto/jwt.md"]
+)
 def test_python_examples(page):
     Path("passphrase.txt").write_text("sesame\n")
     [example] = blocks(page, "python")
     subprocess.run([sys.executable, "-c", example], check=True)
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/algorithms.md"])
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "page",
+    [
+        "README.md",
+        "docs/algorithms.md",
+        "docs/openssl.md",
+        "docs/howto/certificate-authority.md",
+        "docs/howto/import.md",
+    ],
+)
 def test_shell_examples(monkeypatch, page):
     shutil.copy(ROOT / "README.md", ".")
     Path("passphrase.txt").write_text("sesame\n")

@@ -121,7 +121,11 @@ def test_what_cannot_be_imported(vault, plain):
         (openssl("ecparam", "-name", "secp521r1", "-genkey"), "unsupported curve secp521r1"),
         (openssl("genpkey", "-algorithm", "ed25519"), "unsupported type ED25519"),
         (openssl(*encrypt, "pass:sesame"), "wrong passphrase for the key"),
-        (openssl(*encrypt, "pass:guess", *legacy), "obsolete cipher"),
+        (openssl(*encrypt, "pass:guess", *legacy), "obsolete cipher, pbeWithMD5AndDES-CBC"),
+        (
+            openssl("ec", "-in", plain.path, "-des", "-passout", "pass:guess", *legacy[:4]),
+            "obsolete cipher, DES-CBC",
+        ),
         (openssl("pkey", "-in", plain.path, "-pubout"), "holds no private key"),
         (plain.path.read_bytes()[:100], "holds no private key"),
         (b"", "holds no private key"),

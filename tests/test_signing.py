@@ -156,6 +156,7 @@ def test_the_public_surface_and_what_signing_imports():
     assert public(regkey.PublicKey) == {"algorithm", "to_pem", "verify"}
     assert public(regkey.PrivateKey) == {
         "algorithm",
+        "as_cryptography",
         "exchange",
         "mode",
         "public_key",

@@ -78,6 +78,12 @@ static bool authenticate(const struct rk_vault *vault, const struct rk_key_file 
 	return status == RK_OK;
 }
 
+struct rk_key *rk_key_open(const struct rk_vault *vault, const struct rk_key_file *file,
+			   const char *path)
+{
+	return authenticate(vault, file, path) ? new_key(vault, &file->blob) : NULL;
+}
+
 struct rk_key *rk_key_load(struct rk_vault *vault, const char *path)
 {
 	struct rk_key_file file;
@@ -88,7 +94,7 @@ struct rk_key *rk_key_load(struct rk_vault *vault, const char *path)
 		return NULL;
 	parsed = rk_key_file_parse(&file, &input, path);
 	rk_release_input(&input);
-	return parsed && authenticate(vault, &file, path) ? new_key(vault, &file.blob) : NULL;
+	return parsed ? rk_key_open(vault, &file, path) : NULL;
 }
 
 size_t rk_key_to_pem(const struct rk_key *key, char *pem)

@@ -3,11 +3,16 @@
 #define RK_KEY_H
 
 #include "backend.h"
+#include "key_file.h"
 
 struct rk_key {
 	const struct rk_vault *vault;
 	const struct rk_algorithm *algorithm;
 	struct rk_blob blob;
 };
+
+/* The key in a parsed file, if it is intact and belongs to `vault`. */
+struct rk_key *rk_key_open(const struct rk_vault *vault, const struct rk_key_file *file,
+			   const char *path);
 
 #endif

@@ -8,6 +8,7 @@
 #include "pem.h"
 
 #define FORMAT_VERSION 1
+#define GARBLED "it is cut short or garbled"
 
 /* The OCTET STRINGs that follow the version, in order: each so many bytes and so many numbers. */
 static const struct member {
@@ -31,7 +32,7 @@ static int size_of(const struct member *member, const struct rk_key_file *file)
 
 bool rk_fail_damaged_key(const char *path, const char *how)
 {
-	return rk_fail("the key file %s is damaged: %s. Restore it from a backup.", path, how);
+	return rk_fail("%s is damaged: %s. Restore it from a backup.", path, how);
 }
 
 /* The content of item `index`, or NULL if there is none of that type. */
@@ -74,19 +75,39 @@ static bool read_members(struct rk_key_file *file, const ASN1_SEQUENCE_ANY *item
 	return true;
 }
 
+/* NULL unless all of `der` is one SEQUENCE. */
+static ASN1_SEQUENCE_ANY *items_of(const uint8_t *der, long size)
+{
+	const uint8_t *cursor = der;
+	ASN1_SEQUENCE_ANY *items = d2i_ASN1_SEQUENCE_ANY(NULL, &cursor, size);
+
+	if (cursor == der + size)
+		return items;
+	sk_ASN1_TYPE_pop_free(items, ASN1_TYPE_free);
+	return NULL;
+}
+
+bool rk_key_file_decode(struct rk_key_file *file, const uint8_t *der, long size, const char *path)
+{
+	ASN1_SEQUENCE_ANY *items = items_of(der, size);
+	bool ok;
+
+	*file = (struct rk_key_file){ 0 };
+	ok = items ? read_members(file, items, path) : rk_fail_damaged_key(path, GARBLED);
+	sk_ASN1_TYPE_pop_free(items, ASN1_TYPE_free);
+	return ok;
+}
+
 bool rk_key_file_parse(struct rk_key_file *file, const struct rk_input *input, const char *path)
 {
 	long size = 0;
 	uint8_t *der = rk_pem_decode(input, RK_KEY_LABEL, &size);
-	const uint8_t *cursor = der;
-	ASN1_SEQUENCE_ANY *items = der ? d2i_ASN1_SEQUENCE_ANY(NULL, &cursor, size) : NULL;
 	bool ok;
 
-	*file = (struct rk_key_file){ 0 };
-	if (items && cursor == der + size)
-		ok = read_members(file, items, path);
+	if (der)
+		ok = rk_key_file_decode(file, der, size, path);
 	else if (input->size == 0 || rk_input_contains(input, RK_KEY_LABEL))
-		ok = rk_fail_damaged_key(path, "it is cut short or garbled");
+		ok = rk_fail_damaged_key(path, GARBLED);
 	else if (rk_input_contains(input, "PRIVATE KEY-----"))
 		ok = rk_fail("%s is a plain private key. Protect it with `regkey import`.", path);
 	else
@@ -94,7 +115,6 @@ bool rk_key_file_parse(struct rk_key_file *file, const struct rk_input *input, c
 			"%s is not a RegKey key file. `regkey keygen` and `regkey import` make "
 			"those.",
 			path);
-	sk_ASN1_TYPE_pop_free(items, ASN1_TYPE_free);
 	OPENSSL_free(der);
 	return ok;
 }

@@ -12,7 +12,8 @@ struct rk_key_file {
 	struct rk_blob blob;
 };
 
-/* Takes tidied PEM. On success, the header names a known algorithm and one of its modes. */
+/* From DER, or tidied PEM. On success, the header names a known algorithm and one of its modes. */
+bool rk_key_file_decode(struct rk_key_file *file, const uint8_t *der, long size, const char *path);
 bool rk_key_file_parse(struct rk_key_file *file, const struct rk_input *input, const char *path);
 
 /* Writes up to RK_PEM_MAX bytes and returns how many. */

@@ -4,6 +4,9 @@
 
 #include "input.h"
 
+/* A property query. RegKey's provider may be loaded in this very process, and is no help here. */
+#define RK_NOT_OURS "provider!=regkey"
+
 /* Reads a file that may hold PEM, and tidies it. */
 bool rk_read_pem_input(struct rk_input *input, const char *path, const char *what);
 

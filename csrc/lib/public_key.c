@@ -14,6 +14,7 @@
 #include "names.h"
 #include "pem.h"
 #include "points.h"
+#include "ssh.h"
 
 /* From a point in either of SEC 1's forms. */
 static EVP_PKEY *from_octets(const struct rk_algorithm *algorithm, uint8_t *encoded, size_t size)
@@ -25,7 +26,7 @@ static EVP_PKEY *from_octets(const struct rk_algorithm *algorithm, uint8_t *enco
 		OSSL_PARAM_construct_end(),
 	};
 	const char *type = algorithm->family == RK_FAMILY_SM2 ? "SM2" : "EC";
-	EVP_PKEY_CTX *context = EVP_PKEY_CTX_new_from_name(NULL, type, NULL);
+	EVP_PKEY_CTX *context = EVP_PKEY_CTX_new_from_name(NULL, type, RK_NOT_OURS);
 	EVP_PKEY *key = NULL;
 
 	if (size && context && EVP_PKEY_fromdata_init(context) > 0)
@@ -172,11 +173,14 @@ static bool is_valid(EVP_PKEY *key)
 static EVP_PKEY *parse(const struct rk_input *input, const char *path)
 {
 	EVP_PKEY *key = from_pem(input, PEM_STRING_PUBLIC);
+	const char *line;
 
 	if (!key)
 		key = from_pem(input, PEM_STRING_X509);
 	if (!key)
 		key = from_der((const uint8_t *)input->data, (long)input->size);
+	if (!key && (line = rk_ssh_find_line(input)) && !(key = rk_ssh_parse_line(line, path)))
+		return NULL;
 	if (key && is_valid(key)) {
 		ERR_clear_error();
 		return key;
@@ -207,6 +211,21 @@ struct rk_public_key *rk_public_key_load(const char *path, const char *algorithm
 		public = new_public_key(key, rk_algorithm_for(key, algorithm, path));
 	rk_release_input(&input);
 	return public;
+}
+
+struct rk_public_key *rk_public_key_of(EVP_PKEY *key, const char *name)
+{
+	return EVP_PKEY_up_ref(key) ? new_public_key(key, rk_algorithm_for(key, NULL, name)) : NULL;
+}
+
+struct rk_public_key *rk_public_key_parse(const uint8_t *der, size_t size)
+{
+	EVP_PKEY *key = from_der(der, (long)size);
+
+	if (key)
+		return new_public_key(key, rk_algorithm_for(key, NULL, "the peer"));
+	rk_fail("the peer's public key is malformed.");
+	return NULL;
 }
 
 size_t rk_public_key_point(const struct rk_public_key *public, uint8_t *encoded)

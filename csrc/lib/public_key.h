@@ -16,6 +16,9 @@ struct rk_public_key {
 /* The public half of a blob, or NULL with no error set if its point is not on the curve. */
 EVP_PKEY *rk_blob_public(const struct rk_blob *blob);
 
+/* Our form of the public half of `key`, which stays the caller's. `name` is for errors. */
+struct rk_public_key *rk_public_key_of(EVP_PKEY *key, const char *name);
+
 /* Writes a key's point as a request has it. Sets no error. */
 bool rk_point_of(const EVP_PKEY *key, const struct rk_algorithm *algorithm, uint8_t *point);
 

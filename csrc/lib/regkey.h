@@ -69,6 +69,9 @@ struct rk_vault *rk_vault_ephemeral(void);
 struct rk_vault *rk_vault_open(const char *path, const struct rk_passphrase *passphrase,
 			       const char *backend);
 
+/* Where a vault is if the user names none, following XDG. Valid until this thread's next call. */
+const char *rk_default_vault_path(void);
+
 /* What "auto" means on this machine; any other valid name is returned as it is. */
 const char *rk_resolve_backend(const char *backend);
 
@@ -108,7 +111,7 @@ bool rk_key_save(const struct rk_key *key, const char *path, bool overwrite);
 const char *rk_key_mode(const struct rk_key *key);
 void rk_key_free(struct rk_key *key);
 
-/* Public keys. The loader takes SPKI, certificates, RegKey key files and BIP-340's hex. */
+/* Public keys. docs/formats.md lists what the loader takes. */
 
 enum {
 	RK_PEM_MAX = 1024,
@@ -117,6 +120,7 @@ enum {
 
 struct rk_public_key *rk_key_public(const struct rk_key *key);
 struct rk_public_key *rk_public_key_load(const char *path, const char *algorithm);
+struct rk_public_key *rk_public_key_parse(const uint8_t *der, size_t size);
 const char *rk_public_key_algorithm(const struct rk_public_key *key);
 void rk_public_key_free(struct rk_public_key *key);
 

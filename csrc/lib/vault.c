@@ -1,4 +1,7 @@
 /* Making and opening vaults. All that touches a passphrase happens in the helper. */
+#include <pwd.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -123,4 +126,24 @@ bool rk_vault_change_passphrase(const char *path, const struct rk_passphrase *cu
 		return rk_fail("%s is not a regular file, so it cannot be rewritten.", path);
 	return rk_run_helper(&job, path, current, next, &reply) &&
 	       rk_vault_file_write(&reply.vault, path, RK_OUTPUT_REPLACE_VAULT);
+}
+
+const char *rk_default_vault_path(void)
+{
+	static _Thread_local char path[PATH_MAX + 32];
+	const char *data = secure_getenv("XDG_DATA_HOME"), *home = secure_getenv("HOME");
+	struct passwd entry, *user = NULL;
+	char strings[4096];
+
+	if (data && *data == '/') {
+		snprintf(path, sizeof(path), "%s/regkey/vault.json", data);
+		return path;
+	}
+	if (!home || !*home)
+		getpwuid_r(getuid(), &entry, strings, sizeof(strings), &user);
+	snprintf(path, sizeof(path), "%s/.local/share/regkey/vault.json",
+		 user	? user->pw_dir
+		 : home ? home
+			: "");
+	return path;
 }

@@ -1,4 +1,5 @@
 /* Takes one job from the socket named on the command line, replies, wipes itself and exits. */
+#include <openssl/crypto.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <stdio.h>
@@ -71,7 +72,8 @@ int main(int argc, char **argv)
 	}
 	prctl(PR_SET_DUMPABLE, 0);	  /* no core file, and no debugger but root's */
 	prctl(PR_SET_PDEATHSIG, SIGTERM); /* never outlive the caller at a prompt */
-	if (!install_wiping_allocator())
+	/* An openssl.cnf could load RegKey's own provider, or any other code, into this program. */
+	if (!install_wiping_allocator() || !OPENSSL_init_crypto(OPENSSL_INIT_NO_LOAD_CONFIG, NULL))
 		return EXIT_FAILURE;
 	if (sigsetjmp(abandon, false) == 0) {
 		abandon_on_signals();

@@ -6,6 +6,7 @@
 
 #include "backend.h"
 #include "helper.h"
+#include "ssh.h"
 
 /* main.c */
 
@@ -45,8 +46,30 @@ bool change_passphrase(const struct rk_job *job, struct rk_reply *reply);
 
 /* plain_key.c */
 
+/* A key file that is being read. */
+struct key_source {
+	const char *path;
+	const struct rk_passphrase_source *passphrase_source;
+	struct passphrase passphrase;
+	const char *old_scheme; /* of encryption */
+	bool asked, given;	/* the passphrase */
+	bool explained;		/* any failure, by a parser that knew the form */
+};
+
 /* The passphrase is asked for only if the key is encrypted. */
-EVP_PKEY *read_plain_key(const char *path, const struct rk_passphrase_source *source);
+EVP_PKEY *read_plain_key(const char *path, const struct rk_passphrase_source *passphrase);
+
+bool ask_once(struct key_source *source);
+void fail_wrong_passphrase(const struct key_source *source);
+
+/* openssh.c and bcrypt.c */
+
+bool is_openssh(struct rk_bytes content);
+EVP_PKEY *read_openssh(struct key_source *source, struct rk_bytes content);
+
+/* Derives up to 64 bytes. */
+bool bcrypt_pbkdf(const struct passphrase *passphrase, struct rk_bytes salt, uint32_t rounds,
+		  uint8_t *out, size_t size);
 
 /* import.c */
 

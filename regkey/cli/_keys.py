@@ -62,7 +62,7 @@ def keygen(
 
 @commands.command("import")
 def import_(
-    plain_key: Annotated[str, Argument(metavar="PLAIN_KEY", help="SEC1 or PKCS#8, PEM or DER.")],
+    plain_key: Annotated[str, Argument(metavar="PLAIN_KEY", help="SEC1, PKCS#8 or OpenSSH.")],
     output: KeyOutput,
     algorithm: Algorithm = None,
     mode: Mode = None,

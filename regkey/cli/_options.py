@@ -1,7 +1,6 @@
 """The options that several commands share, and opening the vault that they name."""
 
 import os
-from pathlib import Path
 from typing import Annotated
 
 from typer import Option
@@ -39,10 +38,7 @@ Algorithm = Annotated[
 
 
 def vault_path(given: str | None) -> str:
-    if given is not None:
-        return given
-    data = Path(os.environ.get("XDG_DATA_HOME", ""))
-    return str((data if data.is_absolute() else Path.home() / ".local/share") / "regkey/vault.json")
+    return text(lib.rk_default_vault_path()) if given is None else given
 
 
 def is_kernel(backend: str) -> bool:

@@ -1,0 +1,46 @@
+/* libFuzzer's target: each input goes to every parser, as it is and wrapped as text. */
+#include <openssl/pem.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "key_file.h"
+#include "trusted.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static void parse(const void *data, size_t size)
+{
+	static const struct rk_passphrase_source passphrase = { RK_FROM_CALLER, 6, "sesame" };
+	int fd = memfd_create("input", 0);
+	struct rk_vault_file vault;
+	char path[32];
+
+	if (fd < 0 || write(fd, data, size) != (ssize_t)size)
+		__builtin_trap();
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+	EVP_PKEY_free(read_plain_key(path, &passphrase));
+	rk_public_key_free(rk_public_key_load(path, NULL));
+	rk_vault_file_read(&vault, path);
+	close(fd);
+}
+
+/* Mutations seldom get through base64, so binary inputs are encoded here. */
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	BIO *pem = BIO_new(BIO_s_mem());
+	uint8_t *line = OPENSSL_malloc(2 * size + 8);
+	char *text;
+	long text_size;
+
+	parse(data, size);
+	if (size && PEM_write_bio(pem, RK_KEY_LABEL, "", data, (long)size)) {
+		text_size = BIO_get_mem_data(pem, &text);
+		parse(text, (size_t)text_size);
+	}
+	line[0] = ' ';
+	parse(line, 1 + (size_t)EVP_EncodeBlock(line + 1, data, (int)size));
+	OPENSSL_free(line);
+	BIO_free(pem);
+	return 0;
+}

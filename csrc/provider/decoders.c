@@ -1,0 +1,150 @@
+/*
+ * PEM to DER, then DER to a key: provider-decoder(7). OpenSSL offers these every key that it reads,
+ * so they wipe what they were shown. Returning 1 without a result means "not ours".
+ */
+#include <openssl/core_object.h>
+#include <openssl/err.h>
+#include <openssl/pem.h>
+#include <string.h>
+
+#include "provider.h"
+
+#define MAX_DER 1024
+
+static void *new_context(void *provider)
+{
+	return provider;
+}
+
+static void free_context(void *provider)
+{
+}
+
+static int does_selection(void *provider, int selection)
+{
+	return !selection || selection & OSSL_KEYMGMT_SELECT_PRIVATE_KEY;
+}
+
+static struct rk_key *open_der(struct provider *provider, const uint8_t *der, size_t size)
+{
+	struct rk_key_file file;
+
+	if (!rk_key_file_decode(&file, der, (long)size, KEY_NAME))
+		return NULL;
+	if (!rk_is_schnorr(rk_algorithm_numbered(file.blob.header.algorithm)))
+		return open_key(provider, &file);
+	rk_fail("OpenSSL has no Schnorr signatures. Use `regkey sign`.");
+	return NULL;
+}
+
+static int decode_pem(struct provider *provider, OSSL_CORE_BIO *source, int selection,
+		      OSSL_CALLBACK *deliver, void *argument)
+{
+	BIO *text = BIO_new_from_core_bio(provider->for_core_bios, source);
+	char *label = NULL, *headers = NULL;
+	uint8_t *der = NULL;
+	long size = 0;
+	int result = 1;
+
+	ERR_set_mark();
+	if (text)
+		PEM_read_bio_ex(text, &label, &headers, &der, &size,
+				PEM_FLAG_SECURE | PEM_FLAG_EAY_COMPATIBLE);
+	ERR_pop_to_mark();
+	if (der && strcmp(label, RK_KEY_LABEL) == 0) {
+		int type = OSSL_OBJECT_PKEY;
+		OSSL_PARAM object[] = {
+			OSSL_PARAM_int(OSSL_OBJECT_PARAM_TYPE, &type),
+			OSSL_PARAM_octet_string(OSSL_OBJECT_PARAM_DATA, der, (size_t)size),
+			OSSL_PARAM_construct_utf8_string(OSSL_OBJECT_PARAM_DATA_STRUCTURE,
+							 KEY_STRUCTURE, 0),
+			OSSL_PARAM_END,
+		};
+		/* OSSL_STORE discards the errors of the second step, so the key is tried here
+		 * first. */
+		struct rk_key *trial = open_der(provider, der, (size_t)size);
+
+		result = trial ? deliver(object, argument) : report(provider);
+		rk_key_free(trial);
+	}
+	OPENSSL_secure_free(label);
+	OPENSSL_secure_free(headers);
+	OPENSSL_secure_clear_free(der, (size_t)size);
+	BIO_free(text);
+	return result;
+}
+
+/* After the SEQUENCE's header: version 1, then an OCTET STRING as long as a check value. */
+static bool looks_like_ours(const uint8_t *der, size_t size)
+{
+	static const uint8_t start[] = { 0x02, 0x01, 0x01, 0x04, RK_CHECK_SIZE };
+
+	return size > 3 + sizeof(start) && der[1] == 0x81 &&
+	       memcmp(der + 3, start, sizeof(start)) == 0;
+}
+
+static int deliver_key(struct provider *provider, const struct rk_key *wrapped,
+		       OSSL_CALLBACK *deliver, void *argument)
+{
+	struct key *key = key_holding(provider, wrapped);
+	int type = OSSL_OBJECT_PKEY, result;
+	OSSL_PARAM object[] = {
+		OSSL_PARAM_int(OSSL_OBJECT_PARAM_TYPE, &type),
+		OSSL_PARAM_construct_utf8_string(OSSL_OBJECT_PARAM_DATA_TYPE,
+						 key ? (char *)key->type : "", 0),
+		OSSL_PARAM_octet_string(OSSL_OBJECT_PARAM_REFERENCE, &key, sizeof(key)),
+		OSSL_PARAM_END,
+	};
+
+	result = key ? deliver(object, argument) : report(provider);
+	key_free(key); /* unless it was taken over */
+	return result;
+}
+
+static int decode_der(struct provider *provider, OSSL_CORE_BIO *source, bool for_sm2,
+		      OSSL_CALLBACK *deliver, void *argument)
+{
+	BIO *binary = BIO_new_from_core_bio(provider->for_core_bios, source);
+	uint8_t der[MAX_DER];
+	struct rk_key *wrapped;
+	size_t size = 0;
+	int result = 1;
+
+	if (binary)
+		BIO_read_ex(binary, der, sizeof(der), &size);
+	BIO_free(binary);
+	if (!looks_like_ours(der, size)) {
+		rk_wipe(der, size);
+		return 1;
+	}
+	wrapped = open_der(provider, der, size);
+	if (!wrapped)
+		return report(provider);
+	if (for_sm2 == (wrapped->algorithm->family == RK_FAMILY_SM2))
+		result = deliver_key(provider, wrapped, deliver, argument);
+	rk_key_free(wrapped);
+	return result;
+}
+
+static int decode_ec(struct provider *provider, OSSL_CORE_BIO *source, int selection,
+		     OSSL_CALLBACK *deliver, void *argument)
+{
+	return decode_der(provider, source, false, deliver, argument);
+}
+
+static int decode_sm2(struct provider *provider, OSSL_CORE_BIO *source, int selection,
+		      OSSL_CALLBACK *deliver, void *argument)
+{
+	return decode_der(provider, source, true, deliver, argument);
+}
+
+#define DECODER(decode)                                                                            \
+	{ ENTRY(DECODER_NEWCTX, new_context),                                                      \
+	  ENTRY(DECODER_FREECTX, free_context),                                                    \
+	  ENTRY(DECODER_DOES_SELECTION, does_selection),                                           \
+	  ENTRY(DECODER_DECODE, decode),                                                           \
+	  { 0 } }
+
+const OSSL_DISPATCH pem_decoder[] = DECODER(decode_pem);
+const OSSL_DISPATCH ec_decoder[] = DECODER(decode_ec);
+const OSSL_DISPATCH sm2_decoder[] = DECODER(decode_sm2);

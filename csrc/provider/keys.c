@@ -1,0 +1,190 @@
+/* Key management: provider-keymgmt(7). */
+#include <openssl/params.h>
+#include <stdlib.h>
+
+#include "pem.h"
+#include "provider.h"
+#include "public_key.h"
+
+#define PUBLIC_PARTS (OSSL_KEYMGMT_SELECT_PUBLIC_KEY | OSSL_KEYMGMT_SELECT_ALL_PARAMETERS)
+
+static struct key *new_key(struct provider *provider, const char *type)
+{
+	struct key *key = calloc(1, sizeof(*key));
+
+	if (key)
+		*key = (struct key){ .provider = provider, .type = type };
+	return key;
+}
+
+static struct key *new_ec(struct provider *provider)
+{
+	return new_key(provider, "EC");
+}
+
+static struct key *new_sm2(struct provider *provider)
+{
+	return new_key(provider, "SM2");
+}
+
+void key_free(struct key *key)
+{
+	if (key)
+		EVP_PKEY_free(key->public);
+	free(key);
+}
+
+struct key *key_holding(struct provider *provider, const struct rk_key *wrapped)
+{
+	struct key *key =
+		(wrapped->algorithm->family == RK_FAMILY_SM2 ? new_sm2 : new_ec)(provider);
+
+	if (key && (key->public = rk_blob_public(&wrapped->blob))) {
+		key->wrapped = *wrapped;
+		return key;
+	}
+	key_free(key);
+	rk_fail_openssl("read the public key");
+	return NULL;
+}
+
+/* A decoder's reference is the address of its pointer to a key, which this takes over. */
+static struct key *load(struct key **reference, size_t size)
+{
+	struct key *key = size == sizeof(key) ? *reference : NULL;
+
+	if (key)
+		*reference = NULL;
+	return key;
+}
+
+static int has(const struct key *key, int selection)
+{
+	size_t size = 0;
+
+	if (!key || !key->public)
+		return 0;
+	if (key->wrapped.vault)
+		return 1;
+	return !(selection & OSSL_KEYMGMT_SELECT_PRIVATE_KEY) &&
+	       (!(selection & OSSL_KEYMGMT_SELECT_PUBLIC_KEY) ||
+		EVP_PKEY_get_octet_string_param(key->public, OSSL_PKEY_PARAM_PUB_KEY, NULL, 0,
+						&size));
+}
+
+static int match(const struct key *a, const struct key *b, int selection)
+{
+	bool whole = selection & OSSL_KEYMGMT_SELECT_KEYPAIR;
+
+	return a->public && b->public &&
+	       (whole ? EVP_PKEY_eq : EVP_PKEY_parameters_eq)(a->public, b->public) == 1;
+}
+
+/* A wrapped key was authenticated when it was loaded. */
+static int validate(const struct key *key, int selection, int kind)
+{
+	EVP_PKEY_CTX *context =
+		key->public ? EVP_PKEY_CTX_new_from_pkey(NULL, key->public, NULL) : NULL;
+	int valid = context && has(key, selection) &&
+		    (!(selection & OSSL_KEYMGMT_SELECT_PUBLIC_KEY) ||
+		     EVP_PKEY_public_check_quick(context) > 0);
+
+	EVP_PKEY_CTX_free(context);
+	return valid;
+}
+
+/* Takes only the public part: a certificate's key to be compared, or a peer's. */
+static int import(struct key *key, int selection, OSSL_PARAM parameters[])
+{
+	EVP_PKEY_CTX *context = EVP_PKEY_CTX_new_from_name(NULL, key->type, RK_NOT_OURS);
+	int ok = context && !key->wrapped.vault && EVP_PKEY_fromdata_init(context) > 0 &&
+		 EVP_PKEY_fromdata(context, &key->public, selection & PUBLIC_PARTS, parameters) > 0;
+
+	EVP_PKEY_CTX_free(context);
+	return ok;
+}
+
+/* It must fail, not give the public part: OpenSSL would then try to sign with that elsewhere. */
+static int export(const struct key *key, int selection, OSSL_CALLBACK *callback, void *argument)
+{
+	if (key->wrapped.vault && selection & OSSL_KEYMGMT_SELECT_PRIVATE_KEY)
+		return refuse(key->provider,
+			      "the private key cannot be exported: only the core can open it.");
+	return key->public && EVP_PKEY_export(key->public, selection, callback, argument);
+}
+
+static int import_all(const OSSL_PARAM parameters[], void *key)
+{
+	return import(key, PUBLIC_PARTS, (OSSL_PARAM *)parameters);
+}
+
+static struct key *duplicate(const struct key *original, int selection)
+{
+	struct key *key = new_key(original->provider, original->type);
+
+	if (!key ||
+	    (original->public &&
+	     !EVP_PKEY_export(original->public, selection | OSSL_KEYMGMT_SELECT_ALL_PARAMETERS,
+			      import_all, key))) {
+		key_free(key);
+		return NULL;
+	}
+	if (selection & OSSL_KEYMGMT_SELECT_PRIVATE_KEY)
+		key->wrapped = original->wrapped;
+	return key;
+}
+
+static int get_params(const struct key *key, OSSL_PARAM parameters[])
+{
+	return key->public && EVP_PKEY_get_params(key->public, parameters);
+}
+
+static int set_params(struct key *key, OSSL_PARAM parameters[])
+{
+	if (key->wrapped.vault && OSSL_PARAM_locate(parameters, OSSL_PKEY_PARAM_ENCODED_PUBLIC_KEY))
+		return refuse(key->provider, "a private key's public half cannot be changed.");
+	return key->public && EVP_PKEY_set_params(key->public, parameters);
+}
+
+static const OSSL_PARAM *public_parameters(void)
+{
+	static const OSSL_PARAM names[] = {
+		OSSL_PARAM_int(OSSL_PKEY_PARAM_BITS, NULL),
+		OSSL_PARAM_int(OSSL_PKEY_PARAM_SECURITY_BITS, NULL),
+		OSSL_PARAM_int(OSSL_PKEY_PARAM_MAX_SIZE, NULL),
+		OSSL_PARAM_utf8_string(OSSL_PKEY_PARAM_DEFAULT_DIGEST, NULL, 0),
+		OSSL_PARAM_utf8_string(OSSL_PKEY_PARAM_GROUP_NAME, NULL, 0),
+		OSSL_PARAM_utf8_string(OSSL_PKEY_PARAM_EC_POINT_CONVERSION_FORMAT, NULL, 0),
+		OSSL_PARAM_octet_string(OSSL_PKEY_PARAM_PUB_KEY, NULL, 0),
+		OSSL_PARAM_octet_string(OSSL_PKEY_PARAM_ENCODED_PUBLIC_KEY, NULL, 0),
+		OSSL_PARAM_END,
+	};
+
+	return names;
+}
+
+static const char *ec_operation(int operation)
+{
+	return operation == OSSL_OP_SIGNATURE ? "ECDSA"
+	       : operation == OSSL_OP_KEYEXCH ? "ECDH"
+					      : NULL;
+}
+
+#define FOR_BOTH_TYPES                                                                             \
+	ENTRY(KEYMGMT_FREE, key_free), ENTRY(KEYMGMT_LOAD, load), ENTRY(KEYMGMT_HAS, has),         \
+		ENTRY(KEYMGMT_MATCH, match), ENTRY(KEYMGMT_VALIDATE, validate),                    \
+		ENTRY(KEYMGMT_DUP, duplicate), ENTRY(KEYMGMT_IMPORT, import),                      \
+		ENTRY(KEYMGMT_IMPORT_TYPES, public_parameters), ENTRY(KEYMGMT_EXPORT, export),     \
+		ENTRY(KEYMGMT_EXPORT_TYPES, public_parameters),                                    \
+		ENTRY(KEYMGMT_GET_PARAMS, get_params),                                             \
+		ENTRY(KEYMGMT_GETTABLE_PARAMS, public_parameters),                                 \
+		ENTRY(KEYMGMT_SET_PARAMS, set_params),                                             \
+		ENTRY(KEYMGMT_SETTABLE_PARAMS, public_parameters)
+
+const OSSL_DISPATCH ec_keys[] = {
+	ENTRY(KEYMGMT_NEW, new_ec),
+	ENTRY(KEYMGMT_QUERY_OPERATION_NAME, ec_operation),
+	FOR_BOTH_TYPES,
+	{ 0 },
+};
+const OSSL_DISPATCH sm2_keys[] = { ENTRY(KEYMGMT_NEW, new_sm2), FOR_BOTH_TYPES, { 0 } };

@@ -1,0 +1,126 @@
+/* The entry point, and what the provider offers. */
+#include "provider.h"
+
+#include <openssl/params.h>
+#include <stdlib.h>
+
+#define OURS "provider=regkey"
+#define EC_NAMES "EC:id-ecPublicKey:1.2.840.10045.2.1"
+#define SM2_NAMES "SM2:1.2.156.10197.1.301"
+#define REASON 1
+
+static void set_error(const struct provider *provider, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	provider->new_error(provider->core);
+	provider->set_error(provider->core, REASON, format, arguments);
+	va_end(arguments);
+}
+
+int refuse(const struct provider *provider, const char *cause)
+{
+	set_error(provider, "%.1000s", cause); /* OpenSSL drops a longer one */
+	return 0;
+}
+
+int report(const struct provider *provider)
+{
+	return refuse(provider, rk_last_error());
+}
+
+static const OSSL_ITEM *reason_strings(void *provider)
+{
+	static const OSSL_ITEM reasons[] = { { REASON, "RegKey" }, { 0 } };
+
+	return reasons;
+}
+
+static const OSSL_ALGORITHM *query_operation(void *provider, int operation, int *no_store)
+{
+	static const OSSL_ALGORITHM decoders[] = {
+		{ "DER", OURS ",input=pem", pem_decoder, NULL },
+		{ EC_NAMES, OURS ",input=der,structure=" KEY_STRUCTURE, ec_decoder, NULL },
+		{ SM2_NAMES, OURS ",input=der,structure=" KEY_STRUCTURE, sm2_decoder, NULL },
+		{ 0 },
+	};
+	static const OSSL_ALGORITHM keys[] = {
+		{ EC_NAMES, OURS, ec_keys, NULL },
+		{ SM2_NAMES, OURS, sm2_keys, NULL },
+		{ 0 },
+	};
+	static const OSSL_ALGORITHM signatures[] = {
+		{ "ECDSA", OURS, signature_functions, NULL },
+		{ SM2_NAMES, OURS, signature_functions, NULL },
+		{ 0 },
+	};
+	static const OSSL_ALGORITHM exchanges[] = { { "ECDH", OURS, exchange_functions, NULL },
+						    { 0 } };
+
+	*no_store = 0;
+	switch (operation) {
+	case OSSL_OP_DECODER:
+		return decoders;
+	case OSSL_OP_KEYMGMT:
+		return keys;
+	case OSSL_OP_SIGNATURE:
+		return signatures;
+	case OSSL_OP_KEYEXCH:
+		return exchanges;
+	default:
+		return NULL;
+	}
+}
+
+static int get_params(void *provider, OSSL_PARAM parameters[])
+{
+	OSSL_PARAM *name = OSSL_PARAM_locate(parameters, OSSL_PROV_PARAM_NAME);
+	OSSL_PARAM *status = OSSL_PARAM_locate(parameters, OSSL_PROV_PARAM_STATUS);
+
+	return (!name || OSSL_PARAM_set_utf8_ptr(name, "RegKey")) &&
+	       (!status || OSSL_PARAM_set_int(status, 1));
+}
+
+static void teardown(struct provider *provider)
+{
+	close_vaults(provider);
+	OSSL_LIB_CTX_free(provider->for_core_bios);
+	free(provider);
+}
+
+__attribute__((visibility("default"))) int OSSL_provider_init(const OSSL_CORE_HANDLE *core,
+							      const OSSL_DISPATCH *offered,
+							      const OSSL_DISPATCH **ours,
+							      void **context)
+{
+	static const OSSL_DISPATCH functions[] = {
+		ENTRY(PROVIDER_QUERY_OPERATION, query_operation),
+		ENTRY(PROVIDER_GET_REASON_STRINGS, reason_strings),
+		ENTRY(PROVIDER_GET_PARAMS, get_params),
+		ENTRY(PROVIDER_TEARDOWN, teardown),
+		{ 0 },
+	};
+	struct provider *provider = malloc(sizeof(*provider));
+
+	if (!provider)
+		return 0;
+	*provider = (struct provider){
+		.core = core,
+		.for_core_bios = OSSL_LIB_CTX_new_from_dispatch(core, offered),
+		.lock = PTHREAD_MUTEX_INITIALIZER,
+	};
+	for (; offered->function_id; offered++) {
+		if (offered->function_id == OSSL_FUNC_CORE_NEW_ERROR)
+			provider->new_error = OSSL_FUNC_core_new_error(offered);
+		if (offered->function_id == OSSL_FUNC_CORE_VSET_ERROR)
+			provider->set_error = OSSL_FUNC_core_vset_error(offered);
+	}
+	if (!provider->for_core_bios || !provider->new_error || !provider->set_error) {
+		teardown(provider);
+		return 0;
+	}
+	*ours = functions;
+	*context = provider;
+	return 1;
+}

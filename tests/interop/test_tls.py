@@ -1,0 +1,118 @@
+"""TLS servers with a RegKey key, and a client that has no provider."""
+
+import os
+import signal
+import socket
+import ssl
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+from attacks.harness.secrets import vault_secrets
+from benchmarks import nginx
+from regkey._demo.secrets import key_and_nonces
+from regkey.forensics._process import StoppedProcess
+from regkey.forensics._search import Search
+
+VERSIONS = ssl.TLSVersion.TLSv1_2, ssl.TLSVersion.TLSv1_3
+NAMES = "-subj /CN=localhost -addext subjectAltName=DNS:localhost"
+
+
+def fetch(port, version, certificate):
+    context = ssl.create_default_context(cafile=certificate)
+    context.minimum_version = context.maximum_version = version
+    connection = socket.create_connection(("127.0.0.1", port), timeout=30)
+    with context.wrap_socket(connection, server_hostname="localhost") as tls:
+        tls.sendall(b"GET / HTTP/1.0\r\n\r\n")
+        head, _, body = tls.makefile("rb").read().partition(b"\r\n\r\n")
+    assert b" 200 " in head
+    return body
+
+
+@pytest.mark.parametrize("name", ["ecdsa-p256", "ecdsa-p384"])
+def test_s_server(provided, make_key, name):
+    make_key(name)
+    provided(f"req -x509 -key key.pem {NAMES} -out cert")
+    command = [
+        "openssl",
+        "s_server",
+        "-www",
+        "-accept",
+        "127.0.0.1:0",
+        "-key",
+        "key.pem",
+        "-cert",
+        "cert",
+    ]
+    with subprocess.Popen(command, env=provided.environment, stdout=subprocess.PIPE) as server:
+        try:
+            port = next(int(line.split(b":")[1]) for line in server.stdout if b"ACCEPT" in line)
+            for version in VERSIONS:
+                assert b"s_server" in fetch(port, version, "cert")
+        finally:
+            server.kill()
+
+
+def dump_of(worker):
+    os.kill(worker, signal.SIGSTOP)
+    try:
+        while Path(f"/proc/{worker}/stat").read_text().split(") ")[1][0] != "T":
+            time.sleep(0.001)
+        return list(StoppedProcess(worker).dump())
+    finally:
+        os.kill(worker, signal.SIGCONT)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("name", "expected"), [("wrapped", set()), ("plain", {"d"})])
+def test_nginx(lab, provided, vault, vault_files, plain, tmp_path, name, expected):
+    """The plain key is the control, and shows that ordinary keys work beside the provider."""
+    vault.import_key(plain.path).save("wrapped.pem")
+    provided(f"req -x509 -key {name}.pem {NAMES} -out {name}.crt")
+    behind = vault_secrets(vault_files.path, vault_files.passphrase)
+    search = Search([*key_and_nonces(plain.d, plain.public, []), *behind])
+
+    with nginx.serving(tmp_path, name, provided.environment) as server:
+        for reloaded in False, True:
+            if reloaded:
+                vault_files.passphrase_file.unlink()  # the vault is open, so it is not asked again
+                server.reload()
+            for version in VERSIONS:
+                served_by = {int(fetch(server.port, version, f"{name}.crt")) for _ in range(24)}
+                assert served_by == server.workers()
+            for worker in server.workers():
+                assert {hit.secret for hit in search.run(dump_of(worker)).hits} == expected
+
+
+HANDSHAKE = """
+import socket, ssl, threading
+server = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+server.load_cert_chain("cert", "sealed.pem")
+ours, theirs = socket.socketpair()
+serve = lambda: server.wrap_socket(ours, server_side=True).recv(1)
+threading.Thread(target=serve, daemon=True).start()
+client = ssl.create_default_context(cafile="cert")
+print(client.wrap_socket(theirs, server_hostname="localhost").version())
+"""
+
+
+def test_a_handshake_on_the_kernel_backend(boot):
+    rig = boot()
+    rig.load()
+    request = f"openssl req -x509 -key {rig.keys.directory}/plain.pem {NAMES}"
+    certificate = subprocess.check_output(request.split(), text=True)
+    rig.run(f"echo '{certificate}' >cert; regkey provider config >openssl.cnf")
+    shake = f"OPENSSL_CONF=openssl.cnf REGKEY_BACKEND=kernel python3 -c '{HANDSHAKE}'"
+    assert rig.run(shake, user="signer").stdout == "TLSv1.3\n"
+
+    rig.run("regkey lock")
+    load = """python3 -c 'import ctypes
+c = ctypes.CDLL("libcrypto.so.3"); p = ctypes.c_void_p
+c.BIO_new_file.restype = c.BIO_new_fd.restype = p
+c.PEM_read_bio_PrivateKey(p(c.BIO_new_file(b"sealed.pem", b"r")), None, None, None)
+c.ERR_print_errors(p(c.BIO_new_fd(1, 0)))'"""
+    assert (
+        "Run `regkey unlock`" in rig.run(f"OPENSSL_CONF=openssl.cnf {load}", user="signer").stdout
+    )
