@@ -59,7 +59,7 @@ def main(seconds: str) -> int:
     arguments = [f"-{name}={value}" for name, value in options.items()]
     status = subprocess.run([build(), *arguments, corpus], cwd=WORK).returncode
     findings = [path for kind in ("crash", "leak", "oom") for path in WORK.glob(f"{kind}-*")]
-    print(*findings or ["No findings."], sep="\n")
+    print("\n".join(map(str, findings)) or "No findings.")
     return int(bool(findings) or status not in (0, 70))  # 70: its last job timed out
 
 
