@@ -3,8 +3,6 @@
 #ifndef RK_MODULE_H
 #define RK_MODULE_H
 
-#define pr_fmt(format) KBUILD_MODNAME ": " format
-
 #include <linux/types.h>
 
 #include "abi.h"

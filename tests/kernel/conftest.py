@@ -6,9 +6,14 @@ TROUBLE = re.compile(r"WARNING:|BUG:|Oops|Call Trace|general protection|refcount
 
 
 @pytest.fixture
-def boot(boot):
+def rigs():
+    """Those that `boot` started."""
+    return []
+
+
+@pytest.fixture
+def boot(boot, rigs):
     """Every test here must also leave the kernel's log clean."""
-    rigs = []
     yield lambda **options: rigs.append(boot(**options)) or rigs[-1]
     for rig in rigs:
         log = rig.run("dmesg").stdout

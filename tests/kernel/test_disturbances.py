@@ -102,10 +102,11 @@ def suspend(rig):
     return registers
 
 
-def test_suspend(boot):
+def test_suspend(boot, rigs):
     for _ in range(4):
-        with boot() as rig, suppress(NeverWoke):
-            return suspend_with_and_without_the_guard(rig)
+        with suppress(NeverWoke):
+            return suspend_with_and_without_the_guard(boot())
+        rigs.pop().guest.close()
     pytest.fail("the emulator never woke up")
 
 
