@@ -5,14 +5,17 @@ BIN := .venv/bin
 NATIVE := $(shell find csrc -type f ! -name '*.pyc') setup.py
 C_FILES := $(shell find csrc attacks -name '*.[ch]')
 
-.PHONY: demo test quick lint format audit attacks fuzz check-install bench clean
+.PHONY: demo test test-all quick lint format audit attacks fuzz check-install bench clean
 
 demo: .venv/built
 	$(BIN)/regkey demo
 
 test: lint
 	scripts/system-packages lab
-	$(BIN)/pytest -n 2 --dist worksteal
+	$(BIN)/pytest -n 2 --dist worksteal -m 'not exhaustive'
+
+test-all: test
+	$(BIN)/pytest -n 2 --dist worksteal -m exhaustive
 
 quick: .venv/tools
 	scripts/system-packages quick

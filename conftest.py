@@ -21,6 +21,16 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        sample = item.get_closest_marker("sample")
+        if sample and not any(word in item.callspec.id for word in sample.args):
+            item.add_marker("exhaustive")
+        if item.get_closest_marker("exhaustive") or {"cli", "lab"} & set(item.fixturenames):
+            item.add_marker("slow")
+
+
 @pytest.fixture(autouse=True)
 def isolated(monkeypatch, tmp_path):
     """No test can reach the user's own vault or device."""
@@ -113,7 +123,7 @@ def lab():
         pytest.skip("the lab needs QEMU, which `make test` installs")
 
 
-@pytest.fixture(params=[pytest.param(name, marks=pytest.mark.slow) for name in KERNELS])
+@pytest.fixture(params=KERNELS)
 def kernel(request, lab):
     return request.param
 

@@ -10,6 +10,8 @@ from .audit.binary import routines, symbols
 from .audit.broken import BROKEN_CORES, sealed_signer
 from .harness.core import LIBRARY, assemble
 
+pytestmark = pytest.mark.slow
+
 NAMES = sorted(symbols(LIBRARY))
 VISIBLE_FLAWS = [name for name, core in BROKEN_CORES.items() if core.shows_in_a_run]
 
@@ -34,7 +36,7 @@ def test_static_audit_passes_the_shipped_core(shipped, name):
     assert static.audit(shipped[name]) == []
 
 
-@pytest.mark.slow
+@pytest.mark.sample("ecdsa_p256", "bip340_respond", "k163_exchange")
 @pytest.mark.parametrize("name", NAMES)
 def test_dynamic_audit_passes_the_shipped_core(shipped, name):
     report = dynamic.audit(LIBRARY, shipped[name])
@@ -53,7 +55,6 @@ def test_static_audit_rejects(flaw, tmp_path):
     assert BROKEN_CORES[flaw].rule in rules(static.audit(routine))
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("flaw", VISIBLE_FLAWS)
 def test_dynamic_audit_rejects(flaw, tmp_path):
     library = assemble(BROKEN_CORES[flaw].source(), tmp_path)

@@ -72,6 +72,7 @@ class Station:
         return {hit.secret for hit in search_in_passes([*behind, *imported, *patterns], dump).hits}
 
 
+@pytest.mark.sample("6.12")
 def test_every_algorithm_works_in_the_kernel(boot):
     station = Station(boot)
     assert len(station.results) == 13
@@ -105,7 +106,7 @@ def while_in_use(station, code, row, mode):
     return station.found(row.name, patterns)
 
 
-@pytest.mark.slow
+@pytest.mark.sample("sign_sealed")
 @pytest.mark.parametrize("job", SECRET_JOBS)
 def test_a_dump_inside_each_routine(lab, tmp_path, job):
     station = Station(partial(Rig, tmp_path / "rig", "6.1"))

@@ -122,6 +122,7 @@ def test_a_panic(rig):
     assert frames_in_the_core(rig) == []
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("guarded", [True, False], ids=["guarded", "control"])
 def test_a_panic_that_stops_the_cpus_for_kdump(boot, guarded):
     for _ in range(12):  # until the panic catches CPU 0 in the core

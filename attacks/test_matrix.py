@@ -13,8 +13,6 @@ from .matrix import targets
 from .matrix.guest_victim import GuestVictim, boot
 from .matrix.trial import FULL, QUICK
 
-pytestmark = pytest.mark.slow
-
 TWO_K2 = "two k2 under one k1"
 
 

@@ -54,7 +54,6 @@ def scans(cli, directory):
     shutil.rmtree(directory)
 
 
-@pytest.mark.slow
 def test_the_demo_in_the_lab(cli, lab, monkeypatch):
     monkeypatch.setenv("COLUMNS", "120")
     output = cli("demo", "--lab", "--keep", "kept").stdout.decode()

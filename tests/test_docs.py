@@ -56,7 +56,7 @@ def test_links(page):
         assert (page.parent / target).exists(), target
 
 
-@pytest.mark.slow
+@pytest.mark.exhaustive
 def test_the_labs_example(lab):
     [example] = blocks("docs/lab.md", "python")
     assert b"master key: unlocked" in subprocess.check_output([sys.executable, "-c", example])

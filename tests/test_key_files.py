@@ -26,6 +26,7 @@ def sec1(d, tail=b""):
     return bytes([0x30, len(body)]) + body
 
 
+@pytest.mark.slow
 def test_every_bit_flip_and_truncation_is_refused_or_harmless(vault, mode):
     key = vault.generate(mode=mode)
     key.save("key.pem")

@@ -13,8 +13,6 @@ import pytest
 import regkey
 from regkey.lab import Guest
 
-pytestmark = pytest.mark.slow
-
 
 @pytest.fixture(scope="module")
 def guest(lab):

@@ -25,6 +25,7 @@ def resident():
     return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
 
 
+@pytest.mark.sample("sealed")
 def test_memory_stays_flat_over_a_million_signatures(vault, mode):
     key = vault.generate(mode=mode)
 

@@ -24,8 +24,11 @@ from ._symbols import symbol_table
 
 FilePath = str | os.PathLike[str]
 
-# An oops becomes a panic, and a panic stands still to be dumped.
-COMMAND_LINE = "console=ttyS0 quiet oops=panic panic=0 no_timer_check cryptomgr.notests"
+COMMAND_LINE = (
+    "console=ttyS0 quiet no_timer_check cryptomgr.notests "
+    "oops=panic panic=0 "  # an oops becomes a panic, and a panic stands still to be dumped
+    "norandmaps"  # QEMU translates a program afresh for each address that it runs at
+)
 MEMORY = range(192, 3073)  # MiB. Above that, RAM is no longer one range of addresses.
 TIMEOUT = 300
 

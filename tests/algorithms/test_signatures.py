@@ -16,7 +16,7 @@ from ..support import SAVED_AS, openssl, oracle
 from .judges import JUDGES, point_in
 
 
-@pytest.mark.parametrize("count", [20, pytest.param(10_000, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("count", [50, pytest.param(10_000, marks=pytest.mark.exhaustive)])
 def test_another_implementation_accepts_every_signature(vault, signer, count):
     name, mode = signer
     for key in (vault.generate(name, mode=mode) for _ in range(1 if count < 100 else 10)):
@@ -49,7 +49,6 @@ def test_import_save_load_and_verify(vault, signer):
         public.verify(signature, b"massage")
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("name", JUDGES)
 def test_the_command_line(cli, name):
     cli("keygen", "-a", name, "-o", "key.pem")

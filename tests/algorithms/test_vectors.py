@@ -42,6 +42,7 @@ def s_with_nonce(vault, vault_files):
     return sign
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("hash", ["SHA-256", "SHA-384", "SHA-512"])
 @pytest.mark.parametrize("bits", [256, 384])
 def test_nist_ecdsa(vectors, vault, s_with_nonce, bits, hash):

@@ -81,6 +81,7 @@ def test_a_malformed_signature_is_named(attacker):
         attacker.study([], [(b"", bytes(64))])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [row.name for row in ALGORITHMS.values() if "split" in row.modes])
 def test_every_split_scheme_falls_to_two_of_its_own_tuples(vault, vault_files, name):
     """Each of six pairs does, so on secp256k1 both signs of k and of d are met."""

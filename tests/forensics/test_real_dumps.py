@@ -31,6 +31,7 @@ def start_holder(kernel):
     return guest, pid
 
 
+@pytest.mark.sample("6.12")
 def test_volatility_names_the_owners(kernel):
     guest, pid = start_holder(kernel)
     with guest:
@@ -47,7 +48,7 @@ def test_volatility_names_the_owners(kernel):
         forensics.volatility(dump, symbols, "linux.pslist")
 
 
-@pytest.mark.slow
+@pytest.mark.exhaustive
 def test_the_formats_agree(lab):
     def held(path):
         findings = forensics.find_secrets(forensics.read_dump(path), {"held": SECRETS["held"]})

@@ -55,6 +55,7 @@ def test_standard_input_and_mistakes(cli):
     assert b"no private key" in cli("scan", "key.pem", "--key", "pub.pem", status=2).stderr
 
 
+@pytest.mark.slow
 def test_the_public_key_finds_its_private_key_in_every_form_and_place():
     big, little = D.to_bytes(32), D.to_bytes(32, "little")
     forms = [

@@ -41,6 +41,7 @@ def test_a_plain_openssh_key_and_its_line(vault, bits):
         assert regkey.load_public_key("saved") == public
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cipher", CIPHERS)
 def test_an_encrypted_openssh_key(vault, cipher):
     ssh_keygen("-t", "ecdsa", "-Z", cipher, "-a", "2", passphrase="open sésame")

@@ -65,7 +65,6 @@ def dump_of(worker):
         os.kill(worker, signal.SIGCONT)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(("name", "expected"), [("wrapped", set()), ("plain", {"d"})])
 def test_nginx(lab, provided, vault, vault_files, plain, tmp_path, name, expected):
     """The plain key is the control, and shows that ordinary keys work beside the provider."""
@@ -98,6 +97,7 @@ print(client.wrap_socket(theirs, server_hostname="localhost").version())
 """
 
 
+@pytest.mark.sample("6.12")
 def test_a_handshake_on_the_kernel_backend(boot):
     rig = boot()
     rig.load()

@@ -49,6 +49,7 @@ def test_a_watchpoint(rig):
     assert "no breakpoints guard" in status
 
 
+@pytest.mark.sample("6.12")
 def test_the_module_loads_only_with_its_guards_or_when_told(boot):
     rig = boot()
     rig.guest.start("python3 watchpoint.py 0 600")

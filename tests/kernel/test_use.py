@@ -3,6 +3,8 @@
 import json
 from pathlib import Path
 
+import pytest
+
 import regkey
 from attacks.harness.rig import Keys
 from regkey._demo.guest_target import paused_when
@@ -48,6 +50,7 @@ def test_from_unlock_to_lock(boot):
     assert rig.debug_registers() == [bytes(32)] * 2
 
 
+@pytest.mark.sample("6.12")
 def test_a_machine_has_one_vault(boot, tmp_path):
     other = Keys(tmp_path / "other")
     rig = boot(files={"other.json": other.vault, "other.pem": other.directory / "sealed.pem"})
@@ -79,7 +82,16 @@ def test_bad_requests_get_an_errno(rig):
     answers = json.loads(rig.run(f"python3 bad_requests.py random {count}").stdout)
     assert sum(answers.values()) == count
     # Each of the checks was reached, and so was the core behind them.
-    refusals = "ENOTTY", "EFAULT", "EINVAL", "EKEYREJECTED", "EMEDIUMTYPE", "EBADMSG", "EDOM"
+    refusals = (
+        "ENOTTY",
+        "EFAULT",
+        "EINVAL",
+        "EKEYREJECTED",
+        "EMEDIUMTYPE",
+        "EBADMSG",
+        "EDOM",
+        "ERANGE",
+    )
     assert set(answers) == {"OK", *refusals}
 
     for user, denied in ("signer", "EPERM"), ("root", None):
@@ -93,9 +105,10 @@ def test_bad_requests_get_an_errno(rig):
             "unlock with a wrong key": denied or "EKEYREJECTED",
             **{
                 f"{name}, {pointer}": (name == "unlock" and denied) or "EFAULT"
-                for name in ("request", "status", "unlock")
+                for name in ("request", "message", "status", "unlock")
                 for pointer in ("null", "kernel", "wild", "cut short")
             },
+            "message, too long": "EINVAL",
             "lock": denied or "OK",
             "good, after lock": "OK" if denied else "ENOKEY",
         }
