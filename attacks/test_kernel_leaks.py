@@ -101,10 +101,12 @@ def test_a_storm_of_nmis(boot):
 def frames_in_the_core(rig):
     """The general registers before each rip in the dump that a CPU saved inside the core.
 
-    Both an NMI's stack and kdump's notes have 15 of them, then one more word, rip and cs.
+    Both an NMI's stack and kdump's notes have 15 of them, then one more word, rip, cs, the flags,
+    rsp and ss.
     """
     ram = rig.dump_path.read_bytes()
-    ends = (match.start() for match in re.finditer(b"\xff{4}\x10\0{7}", ram))
+    from_rip = re.compile(b"\xff{4}\x10\0{7}...\0{5}.{6}\xff\xff[\0\x18]\0{7}", re.DOTALL)
+    ends = (match.start() for match in from_rip.finditer(ram))
     frames = (struct.unpack_from("<17Q", ram, end + 4 - 17 * 8) for end in ends if end > 17 * 8)
     return [frame[:15] for frame in frames if frame[16] in rig.core]
 

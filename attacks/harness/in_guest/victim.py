@@ -46,7 +46,10 @@ def main(log: str, directory: Path, flaw: str, kind: str, *arguments: str) -> No
 
     turn, together = threading.Lock(), threading.Barrier(THREADS)
 
+    cpus = sorted(os.sched_getaffinity(0))
+
     def work(thread: int) -> None:
+        os.sched_setaffinity(0, {cpus[thread % len(cpus)]})  # on one CPU they would take turns
         with turn:
             sign = set_up(thread)
         for _ in range(10 * signer.MAX_SIGNATURES // ROUND):
