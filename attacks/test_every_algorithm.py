@@ -106,7 +106,7 @@ def while_in_use(station, code, row, mode):
     return station.found(row.name, patterns)
 
 
-@pytest.mark.sample("sign_sealed")
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("job", SECRET_JOBS)
 def test_a_dump_inside_each_routine(lab, tmp_path, job):
     station = Station(partial(Rig, tmp_path / "rig", "6.1"))

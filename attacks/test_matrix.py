@@ -54,12 +54,14 @@ def guest_with(lab, tmp_path):
         yield start
 
 
+@pytest.mark.exhaustive
 def test_openssl_falls_to_a_cold_boot(guest_with):
     """tests/test_demo_and_bench.py has it fall to LiME."""
     outcome = conduct("one dump", guest_with(targets.OPENSSL), QUICK)
     assert outcome.recovered_from == "the key itself"
 
 
+@pytest.mark.exhaustive
 def test_split_mode_survives_one_dump_but_not_two(guest_with):
     victim = guest_with(targets.SPLIT)
     one = conduct("one dump", victim, QUICK)

@@ -54,6 +54,7 @@ def scans(cli, directory):
     shutil.rmtree(directory)
 
 
+@pytest.mark.exhaustive
 def test_the_demo_in_the_lab(cli, lab, monkeypatch):
     monkeypatch.setenv("COLUMNS", "120")
     output = cli("demo", "--lab", "--keep", "kept").stdout.decode()

@@ -10,7 +10,7 @@ import pytest
 
 from .support import openssl
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.exhaustive
 MIB = 2**20
 
 # Reports the peak of this program alone: ru_maxrss would include the process that started it.
@@ -25,7 +25,6 @@ def resident():
     return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
 
 
-@pytest.mark.sample("sealed")
 def test_memory_stays_flat_over_a_million_signatures(vault, mode):
     key = vault.generate(mode=mode)
 

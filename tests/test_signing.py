@@ -23,7 +23,7 @@ def der_of(raw):
     return utils.encode_dss_signature(int.from_bytes(raw[:32]), int.from_bytes(raw[32:]))
 
 
-@pytest.mark.parametrize("count", [2_000, pytest.param(100_000, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("count", [2_000, pytest.param(100_000, marks=pytest.mark.exhaustive)])
 def test_every_signature_verifies_and_is_minimal_der(vault, mode, count):
     key = vault.generate("ecdsa-p256", mode=mode)
     public, messages = oracle(key), [b"%d" % i for i in range(count)]

@@ -14,7 +14,7 @@ from ..forensics._dump import Chunk, Gap
 from ..forensics._process import StoppedProcess, stopped
 from . import signer
 
-PATIENCE = 60  # seconds
+PATIENCE = 180  # seconds
 WARM_UP = 100  # signatures
 
 

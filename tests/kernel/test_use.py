@@ -23,6 +23,7 @@ def fails(rig, command, user="root"):
     return line
 
 
+@pytest.mark.sample("6.12")
 def test_from_unlock_to_lock(boot):
     rig = boot()
     rig.guest.load_module()
@@ -50,7 +51,7 @@ def test_from_unlock_to_lock(boot):
     assert rig.debug_registers() == [bytes(32)] * 2
 
 
-@pytest.mark.sample("6.12")
+@pytest.mark.exhaustive
 def test_a_machine_has_one_vault(boot, tmp_path):
     other = Keys(tmp_path / "other")
     rig = boot(files={"other.json": other.vault, "other.pem": other.directory / "sealed.pem"})

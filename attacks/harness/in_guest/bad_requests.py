@@ -86,8 +86,8 @@ def at_random(count: int) -> Counter[str]:
 
     def changed() -> bytes:
         body = bytearray(chance.choice(seeds))
-        for _ in range(chance.randrange(1, 24)):
-            body[chance.randrange(REQUEST_SIZE)] = chance.getrandbits(8)
+        for at, value in struct.iter_unpack("<HB", chance.randbytes(3 * chance.randrange(1, 24))):
+            body[at % REQUEST_SIZE] = value
         if chance.random() < 0.1:
             body[SCALAR] = chance.choice((bytes(48), b"\xff" * 48))
         if chance.random() < 0.2:
