@@ -129,10 +129,12 @@ def kernel(request, lab):
 
 
 @pytest.fixture
-def boot(kernel, tmp_path):
+def boot(kernel, tmp_path_factory):
     """boot() starts a `Rig` on each kernel, and the test's end stops it."""
     with ExitStack() as running:
-        yield lambda **options: running.enter_context(Rig(tmp_path / "rig", kernel, **options))
+        yield lambda **options: running.enter_context(
+            Rig(tmp_path_factory.mktemp("rig"), kernel, **options)
+        )
 
 
 @pytest.fixture
