@@ -65,7 +65,8 @@ class Target:
             if self.child.poll() is not None or time.monotonic() > deadline:
                 self.child.kill()
                 last_words = self.child.communicate()[1].decode(errors="replace").splitlines()
-                raise Error(f"the child stopped signing: {''.join(last_words[-1:])}")
+                cause = last_words[-1] if last_words else f"its status is {self.child.returncode}."
+                raise Error(f"the child stopped signing: {cause}")
             time.sleep(0.0005)
 
 
