@@ -70,9 +70,7 @@ class PrivateKey:
 
         `id` is the signer's, for SM2.
         """
-        options = scheme(
-            self._algorithm, hash, prehashed, format, None if id is None else id_bytes(id)
-        )
+        options = scheme(self._algorithm, hash, prehashed, format, id_bytes(id))
         data = message if type(message) is bytes else c_bytes(message, "message")
         signature = ffi.new("uint8_t[]", lib.RK_SIGNATURE_MAX)
         size = checked(lib.rk_sign(self._handle, options.handle, data, len(data), signature))
@@ -93,9 +91,7 @@ class PrivateKey:
             raise Error(f"threads must be from 1 to {MAX_THREADS}, not {threads}.")
         if isinstance(messages, str | bytes | bytearray | memoryview):
             raise TypeError("sign_many takes a list of messages; for one, use sign")
-        options = scheme(
-            self._algorithm, hash, prehashed, format, None if id is None else id_bytes(id)
-        )
+        options = scheme(self._algorithm, hash, prehashed, format, id_bytes(id))
         items = list(messages)
         size = max(1, min(CHUNK, -(-len(items) // threads)))
         signatures = [b""] * len(items)
