@@ -17,14 +17,16 @@ def binding(package: str, headers: list[str], sources: list[str], objects: list[
         sources=[f"csrc/{source}.c" for source in sources],
         extra_objects=[f"build/native/{name}.o" for name in objects],
         define_macros=[("_GNU_SOURCE", "1")],
-        include_dirs=["csrc", "csrc/lib", "csrc/driver", "build/native"],
+        include_dirs=["csrc", "csrc/lib", "csrc/driver", "csrc/kmod", "build/native"],
         libraries=["regkey", "crypto"],
         extra_link_args=["-Wl,-z,now,-rpath,$ORIGIN/" + "../" * package.count(".") + "_lib"],
     )
     return ffi
 
 
-LOOPS = [f"tools/{name}" for name in ("loops", "secp256k1_loops", "field_loops")]
+LOOPS = [
+    f"tools/{name}" for name in ("loops", "secp256k1_loops", "field_loops", "steps", "recorder")
+]
 SEARCHES = [f"tools/{name}" for name in ("search", "curve", "windows", "sweep", "known_key")]
 KEY_PARSER = [f"trusted/{name}" for name in ("plain_key", "openssh", "bcrypt", "passphrase")]
 

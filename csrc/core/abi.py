@@ -22,6 +22,8 @@ class Kind(IntEnum):
 class Mode(IntEnum):
     SEALED = 1
     SPLIT = 2
+    TRANSACTIONAL = 3
+    NO_TSX = 4
 
 
 class Family(IntEnum):
@@ -30,6 +32,7 @@ class Family(IntEnum):
     BIP340 = 3
     SM2 = 4
     ECDH = 5
+    RSA = 6
 
 
 def header(kind: Kind, algorithm: int, mode: Mode) -> bytes:
@@ -45,6 +48,8 @@ class Verdict(IntEnum):
     BAD_SCALAR = 3  # a scalar is outside [1, n - 1]
     RETRY = 4  # a number came out as one that its scheme excludes, such as r = 0
     BAD_PEER = 5  # a point is not on the curve, or not of the generator's order
+    ABORTED = 6  # the processor abandoned an RSA key's transaction
+    FAULT = 7  # an RSA result failed its check
 
 
 class Io(Enum):

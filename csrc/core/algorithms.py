@@ -27,6 +27,19 @@ class Algorithm:
         return header(kind, self.number, mode)
 
 
+@dataclass(frozen=True)
+class RsaAlgorithm:
+    """Its routines are in csrc/mimosa."""
+
+    name: str
+    number: int
+    bits: int  # a multiple of 1024
+    family: Family = Family.RSA
+    modes: tuple[Mode, ...] = (Mode.TRANSACTIONAL, Mode.NO_TSX)
+    hash: str = "sha256"
+    legacy: str | None = None
+
+
 SEALED = (Mode.SEALED,)
 BOTH = (Mode.SEALED, Mode.SPLIT)
 
@@ -40,4 +53,10 @@ ALGORITHMS = (
     Algorithm("sm2", 6, Family.SM2, SM2, BOTH, "sm3"),
     Algorithm("ecdh-p256", 7, Family.ECDH, P256, SEALED),
     Algorithm("ecdh-k163", 8, Family.ECDH, K163, SEALED, legacy="about 80 bits of security"),
+)
+RSA_ALGORITHMS = (
+    RsaAlgorithm("rsa-1024", 9, 1024, legacy="about 80 bits of security"),
+    RsaAlgorithm("rsa-2048", 10, 2048),
+    RsaAlgorithm("rsa-3072", 11, 3072),
+    RsaAlgorithm("rsa-4096", 12, 4096),
 )

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from enum import IntEnum
 
 from .abi import HEADER_VERSION, Family, Io, Kind, Mode, Verdict
-from .algorithms import ALGORITHMS, Algorithm
+from .algorithms import ALGORITHMS, Algorithm, RsaAlgorithm
 from .routines import catalogue, symbol, writers
 
 
@@ -30,7 +30,7 @@ def lines() -> Iterator[str]:
     yield from (f"rk_core_routine {name};" for name in catalogue())
 
     yield "\n#define RK_ALGORITHM_ROWS \\"
-    yield ", \\\n".join(map(row, ALGORITHMS))
+    yield ", \\\n".join(map(curve_row, ALGORITHMS))
     yield "\n#endif"
 
 
@@ -41,17 +41,24 @@ def c_enum(enumeration: type[IntEnum]) -> Iterator[str]:
     yield "};\n"
 
 
-def row(algorithm: Algorithm) -> str:
+def curve_row(algorithm: Algorithm) -> str:
+    particulars: dict[str, object] = {
+        "curve": f'"{algorithm.curve.name}"',
+        "width": algorithm.curve.width,
+        "size": (algorithm.curve.n.bit_length() + 7) // 8,
+        **{writer.__name__: symbol(algorithm, writer) for writer in writers(algorithm)},
+    }
+    return row(algorithm, particulars)
+
+
+def row(algorithm: Algorithm | RsaAlgorithm, particulars: dict[str, object]) -> str:
     fields = {
         "name": f'"{algorithm.name}"',
         "number": algorithm.number,
-        "curve": f'"{algorithm.curve.name}"',
         "family": f"RK_FAMILY_{algorithm.family.name}",
-        "width": algorithm.curve.width,
-        "size": (algorithm.curve.n.bit_length() + 7) // 8,
         "hash": f'"{algorithm.hash}"' if algorithm.hash else "NULL",
         "legacy": f'"{algorithm.legacy}"' if algorithm.legacy else "NULL",
         "modes": "{ " + ", ".join(f"RK_MODE_{mode.name}" for mode in algorithm.modes) + " }",
-        **{writer.__name__: symbol(algorithm, writer) for writer in writers(algorithm)},
+        **particulars,
     }
     return "\t{ " + ", \\\n\t  ".join(f".{key} = {value}" for key, value in fields.items()) + " }"

@@ -31,6 +31,7 @@ class Purpose(Enum):
     KEY = b"private key"
     K1 = b"split nonce"
     NONCE = b"whole nonce"
+    BLIND = b"blind value"
 
 
 class MasterKey:

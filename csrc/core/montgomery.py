@@ -184,9 +184,10 @@ def shift_out_limb(asm: Routine, a: Limbs, m: int) -> Limbs:
     asm.mov(RDX, a[0])
     if m % 2**192 == 2**96 - 1:
         # As in P-256: q = a[0], and the three low limbs of m add only q·2^96.
-        shifted = times_rdx(asm, constant(2**32, bits=64))
         low, high = times_rdx(asm, constant(m >> 192, bits=64))
-        add_limbs(asm, [*a[1:], high], [*shifted, low, 0])
+        asm.shl(a[0], 32)
+        asm.shr(RDX, 32)
+        add_limbs(asm, [*a[1:], high], [a[0], RDX, low, 0])
         return [*a[1:], high]
     asm.imul(RDX, constant(-pow(m, -1, WORD), bits=64))
     if (c := 2**256 - m) < WORD:

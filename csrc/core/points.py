@@ -37,16 +37,16 @@ class PointXYZZ:
 
 def add_affine(total: PointXYZZ, point: Affine, meanwhile: Callable[[], None]) -> None:
     """total += point. They must not be equal or opposite. `meanwhile` may overwrite `point`."""
-    r = (point.y * total.zzz - total.y).named("r")
     p = (point.x * total.zz - total.x).named("p")
+    r = (point.y * total.zzz - total.y).named("r")
     with p.field.asm.woven_with(meanwhile):
         pp = (p * p).named("pp")
-        ppp = p.set(p * pp)
         q = total.x.set(total.x * pp)
-        total.zz *= pp
-        total.y *= ppp
+        ppp = p.set(p * pp)
         x = (r * r - ppp - q - q).named("x")
+        total.zz *= pp
         total.zzz *= ppp
+        total.y *= ppp
         total.y.set((q - x) * r - total.y)
         total.x.set(x)
 

@@ -5,23 +5,26 @@
 
 #include "core.h"
 #include "freestanding.h"
+#include "mimosa.h"
 
 struct rk_algorithm {
 	const char *name;
-	const char *curve;  /* as OpenSSL knows it */
+	const char *curve;  /* as OpenSSL knows it; NULL for RSA */
 	const char *hash;   /* the default; NULL if it hashes no message before it signs */
 	const char *legacy; /* NULL, or how weak it is */
 	enum rk_family family;
 	uint8_t number;
-	uint8_t width;	  /* of a number in a request: 32 or 48 bytes */
-	uint8_t size;	  /* of a coordinate in the standards, which for K-163 is less */
-	uint8_t modes[2]; /* the default comes first; 0 is an empty slot */
+	uint8_t width;	       /* of a number in a request: 32 or 48 bytes */
+	uint8_t size;	       /* of a coordinate in the standards, which for K-163 is less */
+	uint8_t modes[2];      /* the default comes first; 0 is an empty slot */
+	uint16_t modulus_size; /* RSA's, in bytes. It has no width and no size */
 
 	/* A routine is NULL unless the algorithm has a use for it. */
 	rk_core_routine *generate, *import_key, *check_key;
 	rk_core_routine *sign_sealed, *commit, *respond; /* in one call, or else in two */
 	rk_core_routine *new_k1, *sign_split;
 	rk_core_routine *exchange;
+	rk_core_routine *private_power;
 };
 
 /* Both return NULL if there is no such row. Row 0 is the default algorithm. */
@@ -33,6 +36,11 @@ bool rk_algorithm_has_mode(const struct rk_algorithm *algorithm, uint8_t mode);
 static inline bool rk_is_schnorr(const struct rk_algorithm *algorithm)
 {
 	return algorithm->family == RK_FAMILY_SCHNORR || algorithm->family == RK_FAMILY_BIP340;
+}
+
+static inline bool rk_is_rsa(const struct rk_algorithm *algorithm)
+{
+	return algorithm->family == RK_FAMILY_RSA;
 }
 
 #endif

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "driver.h"
 
+#include "rsa_request.h"
+
 /* A zero r, s or key has probability 2^-256, so running out of attempts means a fault. */
 #define ATTEMPTS 4
 
@@ -9,27 +11,9 @@ struct job {
 	const struct rk_platform *platform;
 	const struct rk_algorithm *algorithm;
 	struct rk_request *request;
-	const uint8_t *message;
+	void *message;
 	struct rk_core_io io;
 };
-
-static enum rk_status status_of(enum rk_verdict verdict)
-{
-	switch (verdict) {
-	case RK_VERDICT_OK:
-		return RK_OK;
-	case RK_VERDICT_WRONG_MASTER:
-		return RK_NO_MASTER;
-	case RK_VERDICT_BAD_TAG:
-		return RK_BAD_TAG;
-	case RK_VERDICT_BAD_SCALAR:
-		return RK_BAD_SCALAR;
-	case RK_VERDICT_BAD_PEER:
-		return RK_BAD_PEER;
-	default:
-		return RK_TRY_AGAIN;
-	}
-}
 
 /* The seed is always the driver's own: no caller can choose or replay a key, a k1 or a nonce. */
 static enum rk_status run(struct job *job, rk_core_routine *routine, enum rk_seed seed)
@@ -40,7 +24,7 @@ static enum rk_status run(struct job *job, rk_core_routine *routine, enum rk_see
 	for (attempt = 0; attempt < ATTEMPTS && status == RK_TRY_AGAIN; attempt++) {
 		if (seed != RK_SEED_NONE && !job->platform->random(job->io.seed, seed))
 			return RK_NO_RANDOMNESS;
-		status = status_of(job->platform->run(job->platform, routine, &job->io));
+		status = rk_status_of(job->platform->run(job->platform, routine, &job->io));
 	}
 	return status;
 }
@@ -184,6 +168,10 @@ static enum rk_status dispatch(struct job *job)
 		return RK_BAD_REQUEST;
 	if (!RK_EQUAL(request->check, job->platform->check))
 		return RK_OTHER_VAULT;
+	if (rk_is_rsa(algorithm))
+		return rk_driver_replies_in_message(request)
+			       ? rk_serve_rsa(job->platform, algorithm, request, job->message)
+			       : RK_BAD_REQUEST;
 	RK_COPY(job->io.check, job->platform->check);
 
 	switch (request->operation) {
@@ -202,13 +190,23 @@ static enum rk_status dispatch(struct job *job)
 		return sign_split(job);
 	case RK_EXCHANGE:
 		return exchange(job);
+	case RK_PRIVATE_POWER:
+		return RK_BAD_HEADER;
 	default:
 		return RK_BAD_REQUEST;
 	}
 }
 
+bool rk_driver_replies_in_message(const struct rk_request *request)
+{
+	const struct rk_algorithm *algorithm = rk_algorithm_numbered(request->key.header.algorithm);
+
+	return algorithm && rk_is_rsa(algorithm) &&
+	       request->message_size == sizeof(struct rk_rsa_operands);
+}
+
 enum rk_status rk_driver_serve(const struct rk_platform *platform, struct rk_request *request,
-			       const uint8_t *message)
+			       void *message)
 {
 	struct job job = {
 		.platform = platform,
@@ -220,5 +218,7 @@ enum rk_status rk_driver_serve(const struct rk_platform *platform, struct rk_req
 
 	rk_wipe(&job.io, sizeof(job.io));
 	rk_wipe(request->scalar, sizeof(request->scalar));
+	if (rk_driver_replies_in_message(request))
+		rk_wipe(((struct rk_rsa_operands *)message)->input, RK_RSA_SECRET_MAX);
 	return status;
 }

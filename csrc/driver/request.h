@@ -29,14 +29,34 @@ struct rk_blob {
 	uint8_t wrapped[RK_TAG_SIZE + RK_NUMBER_SIZE]; /* tag, then ciphertext */
 };
 
+#define RK_MODULUS_MAX 512
+#define RK_EXPONENT_SIZE 16
+#define RK_RSA_PARTS 5 /* p, q, d mod (p - 1), d mod (q - 1) and 1/q mod p: half a modulus each */
+#define RK_RSA_SECRET_MAX (RK_RSA_PARTS * RK_MODULUS_MAX / 2)
+
+/* An RSA key, which is too large for a blob. Its header stays in one. */
+struct rk_rsa_key {
+	uint8_t public_key[RK_MODULUS_MAX + RK_EXPONENT_SIZE]; /* n, then e */
+	uint8_t wrapped[RK_TAG_SIZE + RK_RSA_SECRET_MAX];
+};
+
+/* The message of every request for an RSA key, and after RK_OK also its reply. */
+struct rk_rsa_operands {
+	struct rk_rsa_key key;
+	uint8_t input[RK_RSA_SECRET_MAX]; /* a number, or the parts to import; comes back as zeros
+					   */
+	uint8_t output[RK_MODULUS_MAX];
+};
+
 enum rk_operation {
-	RK_GENERATE = 1, /* key.header.algorithm, key.header.mode -> key */
-	RK_IMPORT,	 /* the same and scalar = d -> key */
-	RK_CHECK_KEY,	 /* key -> nothing */
-	RK_SIGN_SEALED,	 /* key, digest -> r, s. Schnorr: key, message -> point = R, s */
-	RK_NEW_K1,	 /* key -> k1 */
-	RK_SIGN_SPLIT,	 /* key, k1, scalar = k2, point = R, digest, r or the challenge -> s */
-	RK_EXCHANGE,	 /* key, point = the peer's -> s = the shared secret */
+	RK_GENERATE = 1,  /* key.header.algorithm, key.header.mode -> key */
+	RK_IMPORT,	  /* the same and scalar = d -> key */
+	RK_CHECK_KEY,	  /* key -> nothing */
+	RK_SIGN_SEALED,	  /* key, digest -> r, s. Schnorr: key, message -> point = R, s */
+	RK_NEW_K1,	  /* key -> k1 */
+	RK_SIGN_SPLIT,	  /* key, k1, scalar = k2, point = R, digest, r or the challenge -> s */
+	RK_EXCHANGE,	  /* key, point = the peer's -> s = the shared secret */
+	RK_PRIVATE_POWER, /* an RSA key, input -> output = input^d mod n */
 };
 
 struct rk_request {
@@ -64,6 +84,10 @@ enum rk_status {
 	RK_NO_RANDOMNESS, /* the system gave none */
 	RK_TRY_AGAIN,	  /* no result; in split mode, draw another k2 */
 	RK_BAD_PEER,	  /* the point is not on the curve, or not of the generator's order */
+	RK_BAD_INPUT,	  /* RSA's input is not below the modulus */
+	RK_NO_RTM,	  /* the key is transactional, and the processor has no working RTM */
+	RK_ABORTED,	  /* none of the transactions committed */
+	RK_FAULT,	  /* RSA's result failed its check */
 	RK_STATUSES
 };
 

@@ -7,11 +7,12 @@
 #include <linux/ioctl.h>
 
 #include "request.h"
+#include "rtm.h"
 
 #define RK_DEVICE_NAME "regkey"
 
 /* Raise it with any change here or in request.h. Only RK_IOCTL_VERSION stays the same for ever. */
-#define RK_ABI_VERSION 1
+#define RK_ABI_VERSION 2
 
 enum rk_guard {
 	RK_GUARD_BREAKPOINTS,
@@ -39,6 +40,7 @@ struct rk_device_status {
 	uint32_t guards;     /* a bit for each one that is active */
 	uint32_t privileged; /* whether this caller may unlock and lock */
 	uint32_t aborted;    /* runs of the core that an NMI cut short */
+	struct rk_rtm rtm;
 };
 
 struct rk_unlock {
@@ -63,11 +65,19 @@ struct rk_unlock {
 static inline int rk_errno_of(enum rk_status status)
 {
 	static const int errnos[RK_STATUSES] = {
-		[RK_BAD_REQUEST] = EINVAL,	 [RK_BAD_HEADER] = EMEDIUMTYPE,
-		[RK_BAD_TAG] = EBADMSG,		 [RK_BAD_SCALAR] = EDOM,
-		[RK_OTHER_VAULT] = EKEYREJECTED, [RK_NO_MASTER] = ENOKEY,
-		[RK_NO_RANDOMNESS] = ENODATA,	 [RK_TRY_AGAIN] = EAGAIN,
+		[RK_BAD_REQUEST] = EINVAL,
+		[RK_BAD_HEADER] = EMEDIUMTYPE,
+		[RK_BAD_TAG] = EBADMSG,
+		[RK_BAD_SCALAR] = EDOM,
+		[RK_OTHER_VAULT] = EKEYREJECTED,
+		[RK_NO_MASTER] = ENOKEY,
+		[RK_NO_RANDOMNESS] = ENODATA,
+		[RK_TRY_AGAIN] = EAGAIN,
 		[RK_BAD_PEER] = ERANGE,
+		[RK_BAD_INPUT] = EOVERFLOW,
+		[RK_NO_RTM] = EOPNOTSUPP,
+		[RK_ABORTED] = ETIME,
+		[RK_FAULT] = EIO,
 	};
 
 	return errnos[status];

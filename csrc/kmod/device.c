@@ -20,6 +20,7 @@ static noinline long status(void __user *argument)
 		.guards = READ_ONCE(rk_active_guards),
 		.privileged = ns_capable_noaudit(&init_user_ns, CAP_SYS_ADMIN),
 		.aborted = rk_section_aborts(),
+		.rtm = rk_rtm,
 	};
 
 	rk_master_describe(&reply);
@@ -48,15 +49,17 @@ static long lock(void)
 
 static long serve_with_message(struct rk_request *request)
 {
-	uint8_t *message = NULL;
-	long error;
+	void __user *theirs = u64_to_user_ptr(request->message_address);
+	size_t size = request->message_size <= RK_MESSAGE_MAX ? request->message_size : 0;
+	void *message = kmalloc(size, GFP_KERNEL);
+	long error = -EFAULT;
 
-	if (request->message_size && request->message_size <= RK_MESSAGE_MAX)
-		message = memdup_user(u64_to_user_ptr(request->message_address),
-				      request->message_size);
-	if (IS_ERR(message))
-		return PTR_ERR(message);
-	error = -rk_errno_of(rk_master_serve(request, message));
+	if (!message)
+		return -ENOMEM;
+	if (!size || !copy_from_user(message, theirs, size))
+		error = -rk_errno_of(rk_master_serve(request, message));
+	if (!error && rk_driver_replies_in_message(request) && copy_to_user(theirs, message, size))
+		error = -EFAULT;
 	kfree_sensitive(message);
 	return error;
 }

@@ -83,9 +83,12 @@ static int __init rk_init(void)
 		pr_err("this processor lacks AVX2, BMI2, ADX, AES-NI or PCLMUL\n");
 		return -ENODEV;
 	}
-	error = install_guards() ?: rk_device_register();
-	if (error)
+	rk_rtm_probe(&rk_rtm);
+	error = rk_arenas_create() ?: install_guards() ?: rk_device_register();
+	if (error) {
 		remove_guards();
+		rk_arenas_destroy();
+	}
 	return error;
 }
 
@@ -94,6 +97,7 @@ static void __exit rk_exit(void)
 	rk_device_deregister();
 	rk_master_lock();
 	remove_guards();
+	rk_arenas_destroy();
 }
 
 module_init(rk_init);

@@ -11,6 +11,7 @@
 #include <linux/cpu.h>
 #include <linux/random.h>
 #include <linux/rwsem.h>
+#include <linux/sched/signal.h>
 #include <linux/smp.h>
 
 #include <asm/debugreg.h>
@@ -26,13 +27,16 @@ struct run {
 	rk_core_routine *routine;
 	struct rk_core_io *io;
 	const void *master;
+	struct rk_rsa_io *in_arena; /* in the place of `io` */
 };
 
 /* Preemption must be off, or the task bound to its processor. */
 static int run_here(void *argument)
 {
 	const struct run *run = argument;
-	enum rk_verdict verdict = rk_section_run(run->routine, run->io, run->master);
+	enum rk_verdict verdict = run->in_arena
+					  ? rk_arena_run(run->routine, run->in_arena)
+					  : rk_section_run(run->routine, run->io, run->master);
 
 	if (verdict == RK_VERDICT_WRONG_MASTER)
 		cpumask_clear_cpu(smp_processor_id(), &holders);
@@ -45,27 +49,43 @@ static int run_on(unsigned int cpu, struct run *run)
 	return smp_call_on_cpu(cpu, run_here, run, false);
 }
 
-static enum rk_verdict run_on_a_holder(const struct rk_platform *unused, rk_core_routine *routine,
-				       struct rk_core_io *io)
+static enum rk_verdict run_on_a_holder(struct run *run)
 {
-	struct run run = { routine, io };
 	int verdict = RK_VERDICT_WRONG_MASTER;
 	unsigned int cpu;
 
 	if (cpumask_test_cpu(get_cpu(), &holders))
-		verdict = run_here(&run);
+		verdict = run_here(run);
 	put_cpu();
 	if (verdict != RK_VERDICT_WRONG_MASTER)
 		return verdict;
 
 	cpus_read_lock();
 	for_each_cpu_and(cpu, &holders, cpu_online_mask) {
-		verdict = run_on(cpu, &run);
+		verdict = run_on(cpu, run);
 		if (verdict != RK_VERDICT_WRONG_MASTER)
 			break;
 	}
 	cpus_read_unlock();
 	return verdict;
+}
+
+static enum rk_verdict run_core(const struct rk_platform *unused, rk_core_routine *routine,
+				struct rk_core_io *io)
+{
+	return run_on_a_holder(&(struct run){ .routine = routine, .io = io });
+}
+
+static enum rk_verdict run_in_arena(const struct rk_platform *unused, rk_core_routine *routine,
+				    struct rk_rsa_io *io)
+{
+	return run_on_a_holder(&(struct run){ .routine = routine, .in_arena = io });
+}
+
+static bool rest(void)
+{
+	schedule_timeout_killable(msecs_to_jiffies(RK_REST_MILLISECONDS));
+	return !fatal_signal_pending(current);
 }
 
 static bool random_seed(uint8_t seed[RK_SEED_SIZE], enum rk_seed quality)
@@ -87,10 +107,15 @@ static bool hash(const uint8_t *head, size_t head_size, const uint8_t *tail, siz
 	return true;
 }
 
+struct rk_rtm rk_rtm;
+
 static struct rk_platform platform = {
 	.random = random_seed,
 	.sha256 = hash,
-	.run = run_on_a_holder,
+	.run = run_core,
+	.run_in_arena = run_in_arena,
+	.rtm = &rk_rtm,
+	.rest = rest,
 };
 
 static enum rk_master_state state(void)
@@ -100,7 +125,7 @@ static enum rk_master_state state(void)
 	return cpumask_intersects(&holders, cpu_online_mask) ? RK_UNLOCKED : RK_LOST;
 }
 
-enum rk_status rk_master_serve(struct rk_request *request, const uint8_t *message)
+enum rk_status rk_master_serve(struct rk_request *request, void *message)
 {
 	enum rk_status status = RK_NO_MASTER;
 

@@ -15,6 +15,14 @@ struct pt_regs;
 /* A bit for each guard that is active. */
 extern unsigned long rk_active_guards;
 
+/* arena.c */
+
+int rk_arenas_create(void);
+void rk_arenas_destroy(void);
+
+/* rk_section_run() for one of Mimosa's routines, in this processor's arena. */
+enum rk_verdict rk_arena_run(rk_core_routine *routine, struct rk_rsa_io *io);
+
 /* device.c */
 
 int rk_device_register(void);
@@ -22,9 +30,11 @@ void rk_device_deregister(void);
 
 /* master.c. Every function may sleep. */
 
+extern struct rk_rtm rk_rtm;
+
 int rk_master_unlock(const struct rk_unlock *unlock);
 void rk_master_lock(void);
-enum rk_status rk_master_serve(struct rk_request *request, const uint8_t *message);
+enum rk_status rk_master_serve(struct rk_request *request, void *message);
 void rk_master_describe(struct rk_device_status *status);
 
 /* Clears the key from the processor that runs it, which is `cpu`. For a hotplug callback. */

@@ -21,6 +21,7 @@ SYM_FUNC_START(rk_secret_call)
 	push %\register
 	.endr
 	mov %rsp, (%rcx)
+	vzeroupper /* Mimosa's SSE instructions would wait for the upper halves */
 	CALL_NOSPEC rdx
 SYM_INNER_LABEL(rk_secret_return, SYM_L_GLOBAL)
 	ANNOTATE_NOENDBR
@@ -43,6 +44,7 @@ SYM_INNER_LABEL(rk_secret_start, SYM_L_GLOBAL)
 SYM_FUNC_END(rk_load_debug_registers)
 
 #include "core.S"
+#include "mimosa.S"
 
 	.text
 SYM_INNER_LABEL(rk_secret_end, SYM_L_GLOBAL)

@@ -53,6 +53,9 @@ struct rk_vault *rk_vault_attach(const struct rk_backend *backend, int fd,
 	return NULL;
 }
 
+#define NO_TSX                                                                                     \
+	"Use an EC key, or make an RSA key with --mode no-tsx (mode=\"no-tsx\"), which is in RAM during each operation."
+
 static const char *explain(enum rk_status status)
 {
 	switch (status) {
@@ -64,6 +67,14 @@ static const char *explain(enum rk_status status)
 		return "the private key is zero, or not below the order of its curve (for SM2, less one).";
 	case RK_BAD_PEER:
 		return "the peer's point is not on the curve, or not of the generator's order.";
+	case RK_BAD_INPUT:
+		return "the input is not below the key's modulus, so it was not made for this key.";
+	case RK_NO_RTM:
+		return "mode transactional needs Intel's RTM (TSX), which this processor lacks or has switched off. " NO_TSX;
+	case RK_ABORTED:
+		return "this machine aborted every RTM transaction: its interrupts, hypervisor or busy neighbours leave too little time for a key of this size. " NO_TSX;
+	case RK_FAULT:
+		return "the RSA result failed its check, and was not released. Either the machine is faulty, or the key's components are inconsistent.";
 	case RK_OTHER_VAULT:
 		return "the kernel now holds another vault. Run `regkey lock`, then `regkey unlock`.";
 	case RK_NO_MASTER:

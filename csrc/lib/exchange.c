@@ -32,9 +32,11 @@ size_t rk_exchange(const struct rk_key *key, const struct rk_public_key *peer, b
 	struct rk_request request = { .operation = RK_EXCHANGE, .key = key->blob };
 
 	if (algorithm->family != RK_FAMILY_ECDH)
-		return rk_fail("this key is for %s signatures only. Make one for ECDH, such as "
-			       "ecdh-p256.",
-			       algorithm->name);
+		return rk_fail("this key is for %s%s. Make one for ECDH, such as ecdh-p256.",
+			       algorithm->name, rk_is_rsa(algorithm) ? "" : " signatures only");
+	if (rk_is_rsa(peer->algorithm))
+		return rk_fail("the peer's key is for %s, and has no curve.",
+			       peer->algorithm->name);
 	if (strcmp(peer->algorithm->curve, algorithm->curve) != 0)
 		return rk_fail("the peer's key is on the curve %s, and this one on %s.",
 			       peer->algorithm->curve, algorithm->curve);

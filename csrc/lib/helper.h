@@ -9,6 +9,7 @@
 #include <limits.h>
 
 #include "error.h"
+#include "key_file.h"
 #include "vault_file.h"
 
 #define RK_HELPER_NAME "regkey-trusted"
@@ -19,6 +20,7 @@ enum rk_task {
 	RK_TASK_UNLOCK, /* vault, passphrase -> the master key in the backend */
 	RK_TASK_PASSWD, /* vault, passphrase, new_passphrase -> vault */
 	RK_TASK_IMPORT, /* path, algorithm, mode, vault.check, passphrase if needed -> key */
+	RK_TASK_GENERATE_RSA, /* algorithm, mode, vault.check -> key */
 };
 
 struct rk_passphrase_source {
@@ -45,7 +47,7 @@ struct rk_reply {
 	bool ok;
 	char error[RK_ERROR_SIZE];
 	struct rk_vault_file vault;
-	struct rk_blob key;
+	struct rk_key_file key; /* with no check value */
 };
 
 /* Fills in the path and the passphrases (NULL if unused), runs the helper and wipes the job. */

@@ -8,6 +8,7 @@
 
 #include "error.h"
 #include "hygiene.h"
+#include "simulated.h"
 #include "vault_file.h"
 
 static bool explain_open(void)
@@ -106,6 +107,30 @@ bool rk_kernel_inspect(struct rk_kernel_info *info)
 		rk_vault_id(status.check, info->id);
 	}
 	return true;
+}
+
+bool rk_rtm_inspect(const char *backend_name, struct rk_rtm_info *info)
+{
+	const struct rk_backend *backend = rk_backend_named(backend_name);
+	struct rk_device_status status;
+
+	if (backend == &rk_kernel_backend) {
+		int fd = open_device(&status);
+
+		if (fd < 0)
+			return false;
+		close(fd);
+	} else {
+		status.rtm = *rk_simulated_rtm();
+	}
+	*info = (struct rk_rtm_info){
+		.works = status.rtm.works,
+		.committed = status.rtm.outcomes[RK_COMMITTED],
+		.conflicts = status.rtm.outcomes[RK_CONFLICT],
+		.over_capacity = status.rtm.outcomes[RK_CAPACITY],
+		.interrupted = status.rtm.outcomes[RK_INTERRUPTED],
+	};
+	return backend;
 }
 
 const char *rk_kernel_guard(unsigned int number)

@@ -9,20 +9,47 @@
 #include "key_file.h"
 #include "names.h"
 #include "pem.h"
+#include "rsa.h"
 
-static struct rk_key *new_key(const struct rk_vault *vault, const struct rk_blob *blob)
+static struct rk_key key_in(const struct rk_vault *vault, const struct rk_key_file *file)
+{
+	return (struct rk_key){ vault, rk_algorithm_numbered(file->blob.header.algorithm),
+				file->blob, file->rsa };
+}
+
+static struct rk_key *new_key(const struct rk_vault *vault, const struct rk_key_file *file)
 {
 	struct rk_key *key = rk_allocate(sizeof(*key));
 
 	if (key)
-		*key = (struct rk_key){ vault, rk_algorithm_numbered(blob->header.algorithm),
-					*blob };
+		*key = key_in(vault, file);
 	return key;
 }
 
 void rk_key_free(struct rk_key *key)
 {
 	free(key);
+}
+
+static struct rk_key *from_helper(struct rk_vault *vault, enum rk_task task, const char *path,
+				  const char *algorithm, const char *mode,
+				  const struct rk_passphrase *passphrase)
+{
+	struct rk_job job = {
+		.task = task,
+		.on_kernel = vault->backend == &rk_kernel_backend,
+		.backend_fd = vault->fd,
+	};
+	struct rk_reply reply;
+
+	if (!rk_require_open(vault))
+		return NULL;
+	RK_COPY(job.vault.check, vault->check);
+	snprintf(job.algorithm, sizeof(job.algorithm), "%s", algorithm ? algorithm : "");
+	snprintf(job.mode, sizeof(job.mode), "%s", mode ? mode : "");
+	if (!rk_run_helper(&job, path, passphrase, NULL, &reply))
+		return NULL;
+	return new_key(vault, &reply.key);
 }
 
 struct rk_key *rk_key_generate(struct rk_vault *vault, const char *algorithm, const char *mode)
@@ -34,37 +61,38 @@ struct rk_key *rk_key_generate(struct rk_vault *vault, const char *algorithm, co
 		return NULL;
 	request.key.header.algorithm = row->number;
 	request.key.header.mode = rk_mode_named(row, mode);
-	if (!request.key.header.mode || rk_submit(vault, &request) != RK_OK)
+	if (!request.key.header.mode)
 		return NULL;
-	return new_key(vault, &request.key);
+	if (rk_is_rsa(row))
+		return from_helper(vault, RK_TASK_GENERATE_RSA, "the new key", algorithm, mode,
+				   NULL);
+	if (rk_submit(vault, &request) != RK_OK)
+		return NULL;
+	return new_key(vault, &(struct rk_key_file){ .blob = request.key });
 }
 
 struct rk_key *rk_key_import(struct rk_vault *vault, const char *path, const char *algorithm,
 			     const char *mode, const struct rk_passphrase *passphrase)
 {
-	struct rk_job job = {
-		.task = RK_TASK_IMPORT,
-		.on_kernel = vault->backend == &rk_kernel_backend,
-		.backend_fd = vault->fd,
-	};
-	struct rk_reply reply;
+	if (!rk_algorithm_named(algorithm))
+		return NULL;
+	return from_helper(vault, RK_TASK_IMPORT, path, algorithm, mode, passphrase);
+}
 
-	if (!rk_require_open(vault) || !rk_algorithm_named(algorithm))
-		return NULL;
-	RK_COPY(job.vault.check, vault->check);
-	snprintf(job.algorithm, sizeof(job.algorithm), "%s", algorithm ? algorithm : "");
-	snprintf(job.mode, sizeof(job.mode), "%s", mode ? mode : "");
-	if (!rk_run_helper(&job, path, passphrase, NULL, &reply))
-		return NULL;
-	return new_key(vault, &reply.key);
+static enum rk_status check_key(struct rk_key key)
+{
+	if (rk_is_rsa(key.algorithm))
+		return rk_rsa_submit(&key, RK_CHECK_KEY,
+				     &(struct rk_rsa_operands){ .key = key.rsa });
+	return rk_submit(key.vault,
+			 &(struct rk_request){ .operation = RK_CHECK_KEY, .key = key.blob });
 }
 
 static bool authenticate(const struct rk_vault *vault, const struct rk_key_file *file,
 			 const char *path)
 {
-	struct rk_request request = { .operation = RK_CHECK_KEY, .key = file->blob };
 	char theirs[RK_VAULT_ID_SIZE], ours[RK_VAULT_ID_SIZE];
-	enum rk_status status = rk_submit(vault, &request);
+	enum rk_status status = check_key(key_in(vault, file));
 	bool names_this_vault = RK_EQUAL(file->check, vault->check);
 
 	if (status == RK_BAD_TAG && !names_this_vault)
@@ -81,7 +109,7 @@ static bool authenticate(const struct rk_vault *vault, const struct rk_key_file 
 struct rk_key *rk_key_open(const struct rk_vault *vault, const struct rk_key_file *file,
 			   const char *path)
 {
-	return authenticate(vault, file, path) ? new_key(vault, &file->blob) : NULL;
+	return authenticate(vault, file, path) ? new_key(vault, file) : NULL;
 }
 
 struct rk_key *rk_key_load(struct rk_vault *vault, const char *path)
@@ -99,7 +127,7 @@ struct rk_key *rk_key_load(struct rk_vault *vault, const char *path)
 
 size_t rk_key_to_pem(const struct rk_key *key, char *pem)
 {
-	struct rk_key_file file = { .blob = key->blob };
+	struct rk_key_file file = { .blob = key->blob, .rsa = key->rsa };
 
 	RK_COPY(file.check, key->vault->check);
 	return rk_key_file_format(&file, pem);

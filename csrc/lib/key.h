@@ -8,7 +8,8 @@
 struct rk_key {
 	const struct rk_vault *vault;
 	const struct rk_algorithm *algorithm;
-	struct rk_blob blob;
+	struct rk_blob blob; /* of an RSA key, only the header */
+	struct rk_rsa_key rsa;
 };
 
 /* The key in a parsed file, if it is intact and belongs to `vault`. */

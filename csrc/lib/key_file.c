@@ -10,24 +10,37 @@
 #define FORMAT_VERSION 1
 #define GARBLED "it is cut short or garbled"
 
-/* The OCTET STRINGs that follow the version, in order: each so many bytes and so many numbers. */
-static const struct member {
-	size_t offset;
-	int bytes, numbers;
-} members[] = {
-	{ offsetof(struct rk_key_file, check), RK_CHECK_SIZE, 0 },
-	{ offsetof(struct rk_key_file, blob.header), sizeof(struct rk_header), 0 },
-	{ offsetof(struct rk_key_file, blob.point), 0, 2 },
-	{ offsetof(struct rk_key_file, blob.wrapped), RK_TAG_SIZE, 1 },
+/* The OCTET STRINGs that follow the version. */
+enum {
+	CHECK,
+	HEADER,
+	PUBLIC_KEY,
+	WRAPPED,
+	MEMBERS
 };
 
-/* Those with numbers come after the header, which names the algorithm. */
-static int size_of(const struct member *member, const struct rk_key_file *file)
+struct member {
+	size_t offset;
+	int size;
+};
+
+#define MEMBER(field, size) ((struct member){ offsetof(struct rk_key_file, field), (size) })
+
+/* The last two depend on the algorithm, which the header names. */
+static struct member member_of(const struct rk_key_file *file, int index)
 {
-	if (!member->numbers)
-		return member->bytes;
-	return member->bytes +
-	       member->numbers * rk_algorithm_numbered(file->blob.header.algorithm)->width;
+	const struct rk_algorithm *algorithm = rk_algorithm_numbered(file->blob.header.algorithm);
+
+	if (index == CHECK)
+		return MEMBER(check, RK_CHECK_SIZE);
+	if (index == HEADER)
+		return MEMBER(blob.header, sizeof(struct rk_header));
+	if (!rk_is_rsa(algorithm))
+		return index == PUBLIC_KEY ? MEMBER(blob.point, 2 * algorithm->width)
+					   : MEMBER(blob.wrapped, RK_TAG_SIZE + algorithm->width);
+	if (index == PUBLIC_KEY)
+		return MEMBER(rsa.public_key, algorithm->modulus_size + RK_EXPONENT_SIZE);
+	return MEMBER(rsa.wrapped, RK_TAG_SIZE + RK_RSA_PARTS * algorithm->modulus_size / 2);
 }
 
 bool rk_fail_damaged_key(const char *path, const char *how)
@@ -52,17 +65,18 @@ static bool read_members(struct rk_key_file *file, const ASN1_SEQUENCE_ANY *item
 	if (version > FORMAT_VERSION)
 		return rk_fail("%s is a key file of format version %ld. Upgrade RegKey to open it.",
 			       path, version);
-	if (version != FORMAT_VERSION || sk_ASN1_TYPE_num(items) != 1 + RK_COUNT(members))
+	if (version != FORMAT_VERSION || sk_ASN1_TYPE_num(items) != 1 + MEMBERS)
 		return rk_fail_damaged_key(path, "its structure is wrong");
 
-	for (int i = 0; i < (int)RK_COUNT(members); i++) {
+	for (int i = 0; i < MEMBERS; i++) {
 		const ASN1_STRING *octets = item(items, 1 + i, V_ASN1_OCTET_STRING);
+		struct member member = member_of(file, i);
 
-		if (!octets || ASN1_STRING_length(octets) != size_of(&members[i], file))
+		if (!octets || ASN1_STRING_length(octets) != member.size)
 			return rk_fail_damaged_key(path, "a field has the wrong type or size");
-		memcpy((char *)file + members[i].offset, ASN1_STRING_get0_data(octets),
-		       (size_t)ASN1_STRING_length(octets));
-		if (members[i].offset != offsetof(struct rk_key_file, blob.header))
+		memcpy((char *)file + member.offset, ASN1_STRING_get0_data(octets),
+		       (size_t)member.size);
+		if (i != HEADER)
 			continue;
 
 		algorithm = rk_algorithm_numbered(header->algorithm);
@@ -139,10 +153,12 @@ size_t rk_key_file_format(const struct rk_key_file *file, char *pem)
 	uint8_t *der = NULL;
 	int size;
 
-	for (size_t i = 0; i < RK_COUNT(members); i++)
-		ok = ok &&
-		     append(items, V_ASN1_OCTET_STRING, (const char *)file + members[i].offset,
-			    size_of(&members[i], file));
+	for (int i = 0; ok && i < MEMBERS; i++) {
+		struct member member = member_of(file, i);
+
+		ok = append(items, V_ASN1_OCTET_STRING, (const char *)file + member.offset,
+			    member.size);
+	}
 	size = ok ? i2d_ASN1_SEQUENCE_ANY(items, &der) : -1;
 	sk_ASN1_TYPE_pop_free(items, ASN1_TYPE_free);
 	return rk_pem_encode(pem, RK_KEY_LABEL, der, size);

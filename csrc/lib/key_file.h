@@ -9,7 +9,8 @@
 
 struct rk_key_file {
 	uint8_t check[RK_CHECK_SIZE];
-	struct rk_blob blob;
+	struct rk_blob blob; /* of an RSA key, only the header */
+	struct rk_rsa_key rsa;
 };
 
 /* From DER, or tidied PEM. On success, the header names a known algorithm and one of its modes. */

@@ -30,7 +30,14 @@ const struct rk_algorithm *rk_algorithm_named(const char *name)
 
 const char *rk_mode_name(enum rk_mode mode)
 {
-	return mode == RK_MODE_SEALED ? "sealed" : "split";
+	static const char *const names[] = {
+		[RK_MODE_SEALED] = "sealed",
+		[RK_MODE_SPLIT] = "split",
+		[RK_MODE_TRANSACTIONAL] = "transactional",
+		[RK_MODE_NO_TSX] = "no-tsx",
+	};
+
+	return names[mode];
 }
 
 enum rk_mode rk_mode_named(const struct rk_algorithm *algorithm, const char *name)
@@ -46,6 +53,29 @@ enum rk_mode rk_mode_named(const struct rk_algorithm *algorithm, const char *nam
 	return 0;
 }
 
+static const struct rk_algorithm *rsa_algorithm_for(const EVP_PKEY *key, const char *wanted,
+						    const char *path)
+{
+	int bits = EVP_PKEY_get_bits(key);
+	const struct rk_algorithm *algorithm;
+	char list[LIST_SIZE] = "";
+
+	for (size_t row = 0; (algorithm = rk_algorithm_at(row)); row++) {
+		if (rk_is_rsa(algorithm) && bits == 8 * algorithm->modulus_size)
+			break;
+		if (rk_is_rsa(algorithm))
+			rk_list_choice(list, sizeof(list), algorithm->name);
+	}
+	if (!algorithm)
+		rk_fail("%s holds an RSA key of the unsupported size of %d bits. RegKey has: %s.",
+			path, bits, list);
+	else if (wanted && strcmp(wanted, algorithm->name) != 0)
+		rk_fail("%s holds a key for %s, not for %s.", path, algorithm->name, wanted);
+	else
+		return algorithm;
+	return NULL;
+}
+
 const struct rk_algorithm *rk_algorithm_for(const EVP_PKEY *key, const char *wanted,
 					    const char *path)
 {
@@ -54,9 +84,11 @@ const struct rk_algorithm *rk_algorithm_for(const EVP_PKEY *key, const char *wan
 
 	if (wanted && !rk_algorithm_named(wanted))
 		return NULL;
+	if (EVP_PKEY_is_a(key, "RSA"))
+		return rsa_algorithm_for(key, wanted, path);
 	EVP_PKEY_get_group_name(key, curve, sizeof(curve), NULL);
 	for (size_t row = 0; (algorithm = rk_algorithm_at(row)); row++) {
-		if (strcmp(curve, algorithm->curve) != 0)
+		if (rk_is_rsa(algorithm) || strcmp(curve, algorithm->curve) != 0)
 			continue;
 		if (!wanted || strcmp(wanted, algorithm->name) == 0)
 			return algorithm;
@@ -78,7 +110,7 @@ bool rk_describe_algorithm(size_t row, struct rk_algorithm_info *info)
 	static const char *const families[] = {
 		[RK_FAMILY_ECDSA] = "ecdsa",   [RK_FAMILY_SCHNORR] = "schnorr",
 		[RK_FAMILY_BIP340] = "bip340", [RK_FAMILY_SM2] = "sm2",
-		[RK_FAMILY_ECDH] = "ecdh",
+		[RK_FAMILY_ECDH] = "ecdh",     [RK_FAMILY_RSA] = "rsa",
 	};
 	const struct rk_algorithm *algorithm = rk_algorithm_at(row);
 
@@ -89,7 +121,9 @@ bool rk_describe_algorithm(size_t row, struct rk_algorithm_info *info)
 			.curve = algorithm->curve,
 			.hash = algorithm->hash,
 			.legacy = algorithm->legacy,
-			.has_split = rk_algorithm_has_mode(algorithm, RK_MODE_SPLIT),
+			.modes = { rk_mode_name(algorithm->modes[0]),
+				   rk_mode_name(algorithm->modes[1]) },
+			.bits = 8u * algorithm->modulus_size,
 		};
 	return algorithm;
 }

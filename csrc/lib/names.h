@@ -10,6 +10,7 @@
 const struct rk_algorithm *rk_algorithm_named(const char *name);
 enum rk_mode rk_mode_named(const struct rk_algorithm *algorithm, const char *name);
 
+/* NULL for 0, the empty slot. */
 const char *rk_mode_name(enum rk_mode mode);
 
 /* The algorithm for a key read from `path`: `wanted` if that is given and fits, else the first. */

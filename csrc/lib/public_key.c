@@ -14,6 +14,7 @@
 #include "names.h"
 #include "pem.h"
 #include "points.h"
+#include "rsa.h"
 #include "ssh.h"
 
 /* From a point in either of SEC 1's forms. */
@@ -42,9 +43,12 @@ static EVP_PKEY *from_point(const struct rk_algorithm *algorithm, const uint8_t 
 	return from_octets(algorithm, encoded, rk_point_encode(algorithm, point, encoded));
 }
 
-EVP_PKEY *rk_blob_public(const struct rk_blob *blob)
+EVP_PKEY *rk_public_half(const struct rk_blob *blob, const struct rk_rsa_key *rsa)
 {
-	return from_point(rk_algorithm_numbered(blob->header.algorithm), blob->point);
+	const struct rk_algorithm *algorithm = rk_algorithm_numbered(blob->header.algorithm);
+
+	return rk_is_rsa(algorithm) ? rk_rsa_public(algorithm, rsa)
+				    : from_point(algorithm, blob->point);
 }
 
 bool rk_point_of(const EVP_PKEY *key, const struct rk_algorithm *algorithm, uint8_t *point)
@@ -60,16 +64,24 @@ bool rk_point_of(const EVP_PKEY *key, const struct rk_algorithm *algorithm, uint
 	return ok;
 }
 
+/* Fails if this OpenSSL lacks the curve. */
+static bool is_available(const struct rk_algorithm *algorithm)
+{
+	return rk_is_rsa(algorithm) || rk_group(algorithm);
+}
+
 /*
- * Frees `key`, and makes it anew: however it came, it is written out in the one form that
+ * Frees `key`. An EC key is made anew: however it came, it is written out in the one form that
  * everything reads. A NULL `algorithm` passes its failure on.
  */
 static struct rk_public_key *new_public_key(EVP_PKEY *key, const struct rk_algorithm *algorithm)
 {
 	struct rk_public_key *public =
-		algorithm && rk_group(algorithm) ? rk_allocate(sizeof(*public)) : NULL;
+		algorithm && is_available(algorithm) ? rk_allocate(sizeof(*public)) : NULL;
 
-	if (public && key && rk_point_of(key, algorithm, public->point)) {
+	if (public && key && rk_is_rsa(algorithm) && EVP_PKEY_up_ref(key)) {
+		*public = (struct rk_public_key){ .algorithm = algorithm, .key = key };
+	} else if (public && key && rk_point_of(key, algorithm, public->point)) {
 		public->algorithm = algorithm;
 		public->key = from_point(algorithm, public->point);
 	}
@@ -90,15 +102,20 @@ void rk_public_key_free(struct rk_public_key *public)
 
 struct rk_public_key *rk_key_public(const struct rk_key *key)
 {
-	return new_public_key(rk_blob_public(&key->blob), key->algorithm);
+	return new_public_key(rk_public_half(&key->blob, &key->rsa), key->algorithm);
 }
 
 static EVP_PKEY *from_der(const uint8_t *der, long size)
 {
 	const uint8_t *cursor = der;
 	EVP_PKEY *key = d2i_PUBKEY(NULL, &cursor, size);
-	X509 *certificate = key ? NULL : d2i_X509(NULL, &der, size);
+	X509 *certificate = NULL;
 
+	cursor = der;
+	if (!key)
+		key = d2i_PublicKey(EVP_PKEY_RSA, NULL, &cursor, size); /* PKCS#1's own form */
+	if (!key)
+		certificate = d2i_X509(NULL, &der, size);
 	if (certificate)
 		key = X509_get_pubkey(certificate);
 	X509_free(certificate);
@@ -129,9 +146,11 @@ static struct rk_public_key *from_key_file(const struct rk_input *input, const c
 		rk_fail("%s is a key for %s, not for %s.", path, algorithm->name, wanted);
 		return NULL;
 	}
-	key = rk_blob_public(&file.blob);
-	if (!key && rk_group(algorithm))
-		rk_fail_damaged_key(path, "its public key is not on the curve");
+	key = rk_public_half(&file.blob, &file.rsa);
+	if (!key && is_available(algorithm))
+		rk_fail_damaged_key(path, rk_is_rsa(algorithm)
+						  ? "its modulus is too short"
+						  : "its public key is not on the curve");
 	return key ? new_public_key(key, algorithm) : NULL;
 }
 
@@ -161,10 +180,23 @@ static struct rk_public_key *from_x(uint8_t compressed[RK_COMPRESSED_SIZE], cons
 	return key ? new_public_key(key, bip340) : NULL;
 }
 
+static bool has_real_exponent(const EVP_PKEY *key)
+{
+	BIGNUM *e = NULL;
+	bool ok = EVP_PKEY_get_bn_param(key, OSSL_PKEY_PARAM_RSA_E, &e) && BN_is_odd(e) &&
+		  !BN_is_one(e);
+
+	BN_free(e);
+	return ok;
+}
+
 static bool is_valid(EVP_PKEY *key)
 {
 	EVP_PKEY_CTX *context = EVP_PKEY_CTX_new_from_pkey(NULL, key, NULL);
-	bool valid = context && EVP_PKEY_public_check_quick(context) > 0;
+	/* For RSA, libcrypto would test the modulus for primality, however long it is. */
+	bool valid = EVP_PKEY_is_a(key, "RSA")
+			     ? has_real_exponent(key)
+			     : context && EVP_PKEY_public_check_quick(context) > 0;
 
 	EVP_PKEY_CTX_free(context);
 	return valid;
@@ -177,6 +209,8 @@ static EVP_PKEY *parse(const struct rk_input *input, const char *path)
 
 	if (!key)
 		key = from_pem(input, PEM_STRING_X509);
+	if (!key)
+		key = from_pem(input, PEM_STRING_RSA_PUBLIC);
 	if (!key)
 		key = from_der((const uint8_t *)input->data, (long)input->size);
 	if (!key && (line = rk_ssh_find_line(input)) && !(key = rk_ssh_parse_line(line, path)))

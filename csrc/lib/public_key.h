@@ -13,8 +13,8 @@ struct rk_public_key {
 	uint8_t point[2 * RK_NUMBER_SIZE]; /* as in a request */
 };
 
-/* The public half of a blob, or NULL with no error set if its point is not on the curve. */
-EVP_PKEY *rk_blob_public(const struct rk_blob *blob);
+/* The public half of a wrapped key, or NULL with no error set if it is none of its algorithm. */
+EVP_PKEY *rk_public_half(const struct rk_blob *blob, const struct rk_rsa_key *rsa);
 
 /* Our form of the public half of `key`, which stays the caller's. `name` is for errors. */
 struct rk_public_key *rk_public_key_of(EVP_PKEY *key, const char *name);

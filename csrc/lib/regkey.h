@@ -28,11 +28,12 @@ bool rk_check_cpu(void);
 
 struct rk_algorithm_info {
 	const char *name;
-	const char *family; /* "ecdsa", "schnorr", "bip340", "sm2" or "ecdh" */
-	const char *curve;  /* as OpenSSL knows it */
-	const char *hash;   /* the default, or NULL */
-	const char *legacy; /* NULL, or how weak it is */
-	bool has_split;
+	const char *family;   /* "ecdsa", "schnorr", "bip340", "sm2", "ecdh" or "rsa" */
+	const char *curve;    /* as OpenSSL knows it, or NULL */
+	const char *hash;     /* the default, or NULL */
+	const char *legacy;   /* NULL, or how weak it is */
+	const char *modes[2]; /* the default first; the second may be NULL */
+	unsigned int bits;    /* of RSA's modulus, or 0 */
 };
 
 /* Returns false after the last row, and sets no error. */
@@ -101,6 +102,15 @@ bool rk_kernel_lock(void);
 /* A guard's name, or NULL after the last. */
 const char *rk_kernel_guard(unsigned int number);
 
+/* Mimosa's transactions: the whole machine's on the kernel backend, else this process's. */
+
+struct rk_rtm_info {
+	bool works;
+	uint64_t committed, conflicts, over_capacity, interrupted;
+};
+
+bool rk_rtm_inspect(const char *backend, struct rk_rtm_info *info);
+
 /* Private keys. Each borrows its vault. A NULL algorithm or mode means the default. */
 
 struct rk_key *rk_key_generate(struct rk_vault *vault, const char *algorithm, const char *mode);
@@ -114,7 +124,7 @@ void rk_key_free(struct rk_key *key);
 /* Public keys. docs/formats.md lists what the loader takes. */
 
 enum {
-	RK_PEM_MAX = 1024,
+	RK_PEM_MAX = 4096,
 	RK_POINT_MAX = 97,
 };
 
@@ -124,7 +134,7 @@ struct rk_public_key *rk_public_key_parse(const uint8_t *der, size_t size);
 const char *rk_public_key_algorithm(const struct rk_public_key *key);
 void rk_public_key_free(struct rk_public_key *key);
 
-/* Writes the uncompressed point, of up to RK_POINT_MAX bytes, and returns how many. */
+/* Writes an EC key's uncompressed point, of up to RK_POINT_MAX bytes, and returns how many. */
 size_t rk_public_key_point(const struct rk_public_key *key, uint8_t *encoded);
 
 /* Both write up to RK_PEM_MAX bytes and return how many. */
@@ -134,10 +144,17 @@ size_t rk_public_key_to_pem(const struct rk_public_key *key, char *pem);
 /* Signatures */
 
 enum {
-	RK_SIGNATURE_MAX = 104,
+	RK_SIGNATURE_MAX = 512,
+	RK_EC_SIGNATURE_MAX = 104,
 	RK_UNHASHED_MAX = 4096, /* the longest message of BIP-340 */
 	RK_ID_MAX = 8190,	/* SM2 gives an ID's length in bits, in two bytes */
 	RK_PREFIX_MAX = 32,
+};
+
+/* Special sizes of a PSS salt. */
+enum {
+	RK_SALT_AS_DIGEST = -1, /* or as much of that as fits */
+	RK_SALT_LONGEST = -2,
 };
 
 /* How a message becomes a digest, and (r, s) a signature. It serves keys of its algorithm. */
@@ -148,11 +165,17 @@ struct rk_scheme {
 	bool raw;
 	const uint8_t *id; /* borrowed */
 	size_t id_size;
+	bool pss;      /* else RSA pads as in PKCS#1 v1.5 */
+	int salt_size; /* to sign with. Verifying accepts any */
+	const struct rk_hash *mask_hash;
 };
 
 /* A NULL hash, format or ID means the default. */
 bool rk_scheme_init(struct rk_scheme *scheme, const char *algorithm, const char *hash,
 		    bool prehashed, const char *format, const uint8_t *id, size_t id_size);
+/* "pkcs1" or "pss". A NULL hash for PSS's mask means the message's. */
+bool rk_scheme_pad(struct rk_scheme *scheme, const char *padding, int salt_size,
+		   const char *mask_hash);
 const char *rk_hash_name(const struct rk_hash *hash);
 const char *rk_default_id(void);
 
@@ -160,13 +183,16 @@ const char *rk_default_id(void);
 int rk_message_prefix(const struct rk_public_key *key, const struct rk_scheme *scheme,
 		      uint8_t *prefix);
 
-/* Writes up to RK_SIGNATURE_MAX bytes and returns how many. */
+/* Enough for any signature by this key, and at most RK_SIGNATURE_MAX. */
+size_t rk_signature_capacity(const struct rk_key *key);
+
+/* Writes up to that many bytes, and returns how many. */
 size_t rk_sign(const struct rk_key *key, const struct rk_scheme *scheme, const uint8_t *message,
 	       size_t size, uint8_t *signature);
 
 /*
  * Signs `count` messages that lie end to end, with their lengths in `sizes`. Signature i is written
- * at i * RK_SIGNATURE_MAX, and its length replaces sizes[i].
+ * at i * rk_signature_capacity(), and its length replaces sizes[i].
  */
 bool rk_sign_many(const struct rk_key *key, const struct rk_scheme *scheme, const uint8_t *messages,
 		  size_t *sizes, size_t count, uint8_t *signatures);
@@ -181,6 +207,19 @@ enum rk_verification {
 enum rk_verification rk_verify(const struct rk_public_key *key, const struct rk_scheme *scheme,
 			       const uint8_t *message, size_t size, const uint8_t *signature,
 			       size_t signature_size);
+
+/* RSA-OAEP */
+
+struct rk_oaep {
+	const char *hash;      /* NULL: the algorithm's */
+	const char *mask_hash; /* NULL: the same */
+	const uint8_t *label;
+	size_t label_size;
+};
+
+/* Writes up to RK_SIGNATURE_MAX bytes and returns how many, or -1 on failure. */
+int rk_decrypt(const struct rk_key *key, const struct rk_oaep *options, const uint8_t *ciphertext,
+	       size_t size, uint8_t *plaintext);
 
 /* Key exchange */
 

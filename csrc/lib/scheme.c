@@ -13,12 +13,12 @@ _Static_assert(RK_UNHASHED_MAX == RK_MESSAGE_MAX, "regkey.h repeats the driver's
 
 static bool choose_format(struct rk_scheme *scheme, const char *format)
 {
-	bool is_schnorr = rk_is_schnorr(scheme->algorithm);
+	bool always_raw = rk_is_schnorr(scheme->algorithm) || rk_is_rsa(scheme->algorithm);
 
-	scheme->raw = format ? strcmp(format, "raw") == 0 : is_schnorr;
+	scheme->raw = format ? strcmp(format, "raw") == 0 : always_raw;
 	if (format && !scheme->raw && strcmp(format, "der") != 0)
 		return rk_fail("there is no signature format '%s'. Choose from: der, raw.", format);
-	if (is_schnorr && !scheme->raw)
+	if (always_raw && !scheme->raw)
 		return rk_fail("%s has no DER form: its signatures are raw.",
 			       scheme->algorithm->name);
 	return true;
@@ -35,6 +35,9 @@ static bool choose_hash(struct rk_scheme *scheme, const char *hash)
 	if (is_free && scheme->prehashed && !hash)
 		return true;
 	scheme->hash = rk_hash_named(hash ? hash : algorithm->hash);
+	if (scheme->hash && rk_is_rsa(algorithm))
+		return strcmp(scheme->hash->name, "sm3") != 0 ||
+		       rk_fail("RSA hashes with SHA-2 or SHA-3 only.");
 	if (scheme->hash && !is_free && strcmp(scheme->hash->name, algorithm->hash) != 0)
 		return rk_fail("%s hashes with %s only.", algorithm->name, algorithm->hash);
 	return scheme->hash;
@@ -65,6 +68,20 @@ bool rk_scheme_init(struct rk_scheme *scheme, const char *algorithm, const char 
 			       algorithm);
 	return scheme->algorithm && choose_format(scheme, format) && choose_hash(scheme, hash) &&
 	       choose_id(scheme, id, id_size);
+}
+
+bool rk_scheme_pad(struct rk_scheme *scheme, const char *padding, int salt_size,
+		   const char *mask_hash)
+{
+	if (!rk_is_rsa(scheme->algorithm))
+		return rk_fail("only RSA takes a padding, and this key is %s.",
+			       scheme->algorithm->name);
+	scheme->pss = strcmp(padding, "pss") == 0;
+	if (!scheme->pss && strcmp(padding, "pkcs1") != 0)
+		return rk_fail("there is no padding '%s'. Choose from: pkcs1, pss.", padding);
+	scheme->salt_size = salt_size;
+	scheme->mask_hash = mask_hash ? rk_hash_named(mask_hash) : scheme->hash;
+	return scheme->mask_hash;
 }
 
 static bool check_digest_size(const struct rk_hash *hash, size_t size)
@@ -116,6 +133,8 @@ bool rk_make_statement(struct rk_statement *statement, const struct rk_scheme *s
 	} else if (!check_digest_size(scheme->hash, size)) {
 		return false;
 	}
+	if (rk_is_rsa(scheme->algorithm))
+		width = size;
 	if (size > width)
 		size = width;
 	memcpy(statement->e + width - size, message, size);

@@ -8,8 +8,9 @@
 
 /* What is signed: e, or for BIP-340 the caller's message. */
 struct rk_statement {
-	uint8_t e[RK_NUMBER_SIZE]; /* the digest's leftmost bits, or the whole of a shorter one */
-	const uint8_t *bytes;	   /* one of the two */
+	uint8_t e[64]; /* the digest's leftmost bits, or the whole of a shorter one. RSA takes all
+			*/
+	const uint8_t *bytes; /* one of the two */
 	size_t size;
 };
 
@@ -17,7 +18,7 @@ struct rk_statement {
 bool rk_make_statement(struct rk_statement *statement, const struct rk_scheme *scheme,
 		       const uint8_t *point, const uint8_t *message, size_t size);
 
-/* Each writes up to RK_SIGNATURE_MAX bytes and returns how many. The DER is minimal. */
+/* Each writes up to RK_EC_SIGNATURE_MAX bytes and returns how many. The DER is minimal. */
 size_t rk_encode_signature(uint8_t *out, const struct rk_scheme *scheme,
 			   const struct rk_request *reply);
 size_t rk_encode_der(uint8_t *out, const uint8_t *r, const uint8_t *s, size_t width);

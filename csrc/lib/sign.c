@@ -1,6 +1,9 @@
-/* Signing, in either mode. */
+/* Signing, in every mode. */
+#include <string.h>
+
 #include "hygiene.h"
 #include "key.h"
+#include "rsa.h"
 #include "scheme.h"
 #include "split.h"
 
@@ -13,7 +16,9 @@ static size_t sign_statement(const struct rk_key *key, const struct rk_scheme *s
 	struct rk_request request = { .operation = RK_SIGN_SEALED, .key = key->blob };
 	bool ok;
 
-	RK_COPY(request.digest, statement->e);
+	if (rk_is_rsa(key->algorithm))
+		return rk_rsa_sign(key, scheme, statement, signature);
+	memcpy(request.digest, statement->e, sizeof(request.digest));
 	if (rk_is_schnorr(key->algorithm)) {
 		request.message_address = (uintptr_t)statement->bytes;
 		request.message_size = (uint32_t)statement->size;
@@ -23,6 +28,11 @@ static size_t sign_statement(const struct rk_key *key, const struct rk_scheme *s
 	else
 		ok = rk_submit(key->vault, &request) == RK_OK;
 	return ok ? rk_encode_signature(signature, scheme, &request) : 0;
+}
+
+size_t rk_signature_capacity(const struct rk_key *key)
+{
+	return rk_is_rsa(key->algorithm) ? key->algorithm->modulus_size : RK_EC_SIGNATURE_MAX;
 }
 
 size_t rk_sign(const struct rk_key *key, const struct rk_scheme *scheme, const uint8_t *message,
@@ -38,10 +48,11 @@ size_t rk_sign(const struct rk_key *key, const struct rk_scheme *scheme, const u
 bool rk_sign_many(const struct rk_key *key, const struct rk_scheme *scheme, const uint8_t *messages,
 		  size_t *sizes, size_t count, uint8_t *signatures)
 {
+	size_t batch = rk_is_rsa(key->algorithm) ? 1 : BATCH, stride = rk_signature_capacity(key);
 	bool ok = true;
 
-	for (size_t start = 0; ok && start < count; start += BATCH) {
-		size_t end = count - start < BATCH ? count : start + BATCH;
+	for (size_t start = 0; ok && start < count; start += batch) {
+		size_t end = count - start < batch ? count : start + batch;
 		struct rk_statement statements[BATCH];
 
 		for (size_t i = start; i < end; messages += sizes[i++])
@@ -52,7 +63,7 @@ bool rk_sign_many(const struct rk_key *key, const struct rk_scheme *scheme, cons
 		rk_block_signals();
 		for (size_t i = start; ok && i < end; i++) {
 			sizes[i] = sign_statement(key, scheme, &statements[i - start],
-						  signatures + i * RK_SIGNATURE_MAX);
+						  signatures + i * stride);
 			ok = sizes[i] > 0;
 		}
 		rk_unblock_signals();

@@ -1,11 +1,14 @@
 #include "simulated.h"
 
 #include <fcntl.h>
+#include <pthread.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
+#include <time.h>
 #include <unistd.h>
 
+#include "arenas.h"
 #include "error.h"
 #include "forks.h"
 #include "hashes.h"
@@ -60,6 +63,40 @@ static enum rk_verdict run(const struct rk_platform *platform, rk_core_routine *
 	return run_on_page(routine, io, ((const struct simulated_platform *)platform)->page);
 }
 
+static enum rk_verdict run_in_arena(const struct rk_platform *platform, rk_core_routine *routine,
+				    struct rk_rsa_io *io)
+{
+	const volatile uint8_t *page = ((const struct simulated_platform *)platform)->page;
+	enum rk_verdict verdict;
+
+	(void)page[RK_PAGE_SIZE - 1]; /* a page fault inside a transaction would never be served */
+	io->arena = rk_arena_take();
+	verdict = run(platform, routine, &io->core);
+	rk_arena_give_back(io->arena);
+	return verdict;
+}
+
+static bool rest(void)
+{
+	nanosleep(&(struct timespec){ .tv_nsec = RK_REST_MILLISECONDS * 1000000 }, NULL);
+	return true;
+}
+
+static struct rk_rtm rtm;
+
+static void probe(void)
+{
+	rk_rtm_probe(&rtm);
+}
+
+struct rk_rtm *rk_simulated_rtm(void)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, probe);
+	return &rtm;
+}
+
 void rk_check_value(const void *master, uint8_t check[RK_CHECK_SIZE])
 {
 	struct rk_core_io io;
@@ -71,16 +108,31 @@ void rk_check_value(const void *master, uint8_t check[RK_CHECK_SIZE])
 static bool submit(const struct rk_vault *vault, struct rk_request *request, enum rk_status *status)
 {
 	struct simulated_platform simulated = {
-		{ .random = random_seed, .sha256 = rk_sha256_of_two, .run = run }, vault->page
+		.platform = { .random = random_seed,
+			      .sha256 = rk_sha256_of_two,
+			      .run = run,
+			      .run_in_arena = run_in_arena,
+			      .rest = rest },
+		.page = vault->page,
 	};
+	bool is_rsa = rk_driver_replies_in_message(request);
+	void *theirs = (void *)request->message_address;
 	uint8_t message[RK_MESSAGE_MAX];
 
+	if (is_rsa && !rk_arenas_prepare())
+		return false;
+	if (is_rsa)
+		simulated.platform.rtm = rk_simulated_rtm();
 	if (request->message_size && request->message_size <= sizeof(message))
-		memcpy(message, (const void *)request->message_address, request->message_size);
+		memcpy(message, theirs, request->message_size);
 	RK_COPY(simulated.platform.check, vault->check);
 	rk_block_signals(); /* once, for a request that runs the core twice */
 	*status = rk_driver_serve(&simulated.platform, request, message);
 	rk_unblock_signals();
+	if (is_rsa) {
+		memcpy(theirs, message, request->message_size);
+		rk_wipe(message, sizeof(message));
+	}
 	return true;
 }
 

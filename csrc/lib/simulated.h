@@ -17,6 +17,9 @@ int rk_page_create(void);
 /* Maps the page, locked in RAM and left out of core files. */
 void *rk_page_map(int fd, int protection);
 
+/* Whether RTM works, and how this process's transactions ended. */
+struct rk_rtm *rk_simulated_rtm(void);
+
 /* Computes the check value of a master key that lies in memory. */
 void rk_check_value(const void *master, uint8_t check[RK_CHECK_SIZE]);
 

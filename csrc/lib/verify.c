@@ -1,6 +1,7 @@
 /* Verification is libcrypto's: it shares no arithmetic with the core. */
 #include <openssl/ec.h>
 #include <openssl/evp.h>
+#include <openssl/rsa.h>
 #include <string.h>
 
 #include "error.h"
@@ -13,7 +14,7 @@ static bool is_der(const uint8_t *signature, size_t size)
 {
 	const uint8_t *cursor = signature;
 	ECDSA_SIG *parsed =
-		size <= RK_SIGNATURE_MAX ? d2i_ECDSA_SIG(NULL, &cursor, (long)size) : NULL;
+		size <= RK_EC_SIGNATURE_MAX ? d2i_ECDSA_SIG(NULL, &cursor, (long)size) : NULL;
 	bool whole = parsed && cursor == signature + size;
 
 	ECDSA_SIG_free(parsed);
@@ -23,10 +24,10 @@ static bool is_der(const uint8_t *signature, size_t size)
 static bool verifies(EVP_PKEY_CTX *context, const struct rk_statement *statement,
 		     const uint8_t *signature, size_t size, bool raw)
 {
-	uint8_t der[RK_SIGNATURE_MAX];
+	uint8_t der[RK_EC_SIGNATURE_MAX];
 	size_t width = statement->size;
 
-	if (raw ? size != 2 * width : size > RK_SIGNATURE_MAX)
+	if (raw ? size != 2 * width : size > RK_EC_SIGNATURE_MAX)
 		return false;
 	if (raw) {
 		size = rk_encode_der(der, signature, signature + width, width);
@@ -128,6 +129,41 @@ static enum rk_verification verify_schnorr(const struct rk_public_key *public,
 	return result;
 }
 
+static bool verifies_rsa(EVP_PKEY *key, const struct rk_scheme *scheme, bool pss,
+			 const struct rk_statement *statement, const uint8_t *signature,
+			 size_t size)
+{
+	EVP_PKEY_CTX *context = EVP_PKEY_CTX_new_from_pkey(NULL, key, NULL);
+	bool valid =
+		context && EVP_PKEY_verify_init(context) > 0 &&
+		EVP_PKEY_CTX_set_rsa_padding(context,
+					     pss ? RSA_PKCS1_PSS_PADDING : RSA_PKCS1_PADDING) > 0 &&
+		EVP_PKEY_CTX_set_signature_md(context, scheme->hash->method) > 0 &&
+		(!pss || EVP_PKEY_CTX_set_rsa_pss_saltlen(context, RSA_PSS_SALTLEN_AUTO) > 0) &&
+		EVP_PKEY_verify(context, signature, size, statement->bytes, statement->size) == 1;
+
+	EVP_PKEY_CTX_free(context);
+	return valid;
+}
+
+static enum rk_verification verify_rsa(const struct rk_public_key *public,
+				       const struct rk_scheme *scheme,
+				       const struct rk_statement *statement,
+				       const uint8_t *signature, size_t size)
+{
+	const char *other = scheme->pss ? "pkcs1" : "pss";
+
+	if (size != public->algorithm->modulus_size)
+		return wrong_size(public->algorithm->modulus_size);
+	if (verifies_rsa(public->key, scheme, scheme->pss, statement, signature, size))
+		return RK_VALID;
+	if (!verifies_rsa(public->key, scheme, !scheme->pss, statement, signature, size))
+		return mismatch();
+	rk_fail("the signature has the padding %s, with which it is valid. Verify it with --padding %s (padding=\"%s\").",
+		other, other, other);
+	return RK_INVALID;
+}
+
 enum rk_verification rk_verify(const struct rk_public_key *public, const struct rk_scheme *scheme,
 			       const uint8_t *message, size_t size, const uint8_t *signature,
 			       size_t signature_size)
@@ -136,6 +172,8 @@ enum rk_verification rk_verify(const struct rk_public_key *public, const struct 
 
 	if (!rk_make_statement(&statement, scheme, public->point, message, size))
 		return RK_NOT_CHECKED;
+	if (rk_is_rsa(public->algorithm))
+		return verify_rsa(public, scheme, &statement, signature, signature_size);
 	if (rk_is_schnorr(public->algorithm))
 		return verify_schnorr(public, &statement, signature, signature_size);
 	return verify_pair(public, scheme->raw, &statement, signature, signature_size);

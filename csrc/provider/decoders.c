@@ -9,7 +9,7 @@
 
 #include "provider.h"
 
-#define MAX_DER 1024
+#define MAX_DER 2048
 
 static void *new_context(void *provider)
 {
@@ -79,8 +79,8 @@ static bool looks_like_ours(const uint8_t *der, size_t size)
 {
 	static const uint8_t start[] = { 0x02, 0x01, 0x01, 0x04, RK_CHECK_SIZE };
 
-	return size > 3 + sizeof(start) && der[1] == 0x81 &&
-	       memcmp(der + 3, start, sizeof(start)) == 0;
+	return size > 4 + sizeof(start) && (der[1] == 0x81 || der[1] == 0x82) &&
+	       memcmp(der + 2 + (der[1] & 3), start, sizeof(start)) == 0;
 }
 
 static int deliver_key(struct provider *provider, const struct rk_key *wrapped,
@@ -101,7 +101,7 @@ static int deliver_key(struct provider *provider, const struct rk_key *wrapped,
 	return result;
 }
 
-static int decode_der(struct provider *provider, OSSL_CORE_BIO *source, bool for_sm2,
+static int decode_der(struct provider *provider, OSSL_CORE_BIO *source, const char *type,
 		      OSSL_CALLBACK *deliver, void *argument)
 {
 	BIO *binary = BIO_new_from_core_bio(provider->for_core_bios, source);
@@ -120,7 +120,7 @@ static int decode_der(struct provider *provider, OSSL_CORE_BIO *source, bool for
 	wrapped = open_der(provider, der, size);
 	if (!wrapped)
 		return report(provider);
-	if (for_sm2 == (wrapped->algorithm->family == RK_FAMILY_SM2))
+	if (strcmp(type, type_of(wrapped->algorithm)) == 0)
 		result = deliver_key(provider, wrapped, deliver, argument);
 	rk_key_free(wrapped);
 	return result;
@@ -129,13 +129,19 @@ static int decode_der(struct provider *provider, OSSL_CORE_BIO *source, bool for
 static int decode_ec(struct provider *provider, OSSL_CORE_BIO *source, int selection,
 		     OSSL_CALLBACK *deliver, void *argument)
 {
-	return decode_der(provider, source, false, deliver, argument);
+	return decode_der(provider, source, "EC", deliver, argument);
 }
 
 static int decode_sm2(struct provider *provider, OSSL_CORE_BIO *source, int selection,
 		      OSSL_CALLBACK *deliver, void *argument)
 {
-	return decode_der(provider, source, true, deliver, argument);
+	return decode_der(provider, source, "SM2", deliver, argument);
+}
+
+static int decode_rsa(struct provider *provider, OSSL_CORE_BIO *source, int selection,
+		      OSSL_CALLBACK *deliver, void *argument)
+{
+	return decode_der(provider, source, "RSA", deliver, argument);
 }
 
 #define DECODER(decode)                                                                            \
@@ -148,3 +154,4 @@ static int decode_sm2(struct provider *provider, OSSL_CORE_BIO *source, int sele
 const OSSL_DISPATCH pem_decoder[] = DECODER(decode_pem);
 const OSSL_DISPATCH ec_decoder[] = DECODER(decode_ec);
 const OSSL_DISPATCH sm2_decoder[] = DECODER(decode_sm2);
+const OSSL_DISPATCH rsa_decoder[] = DECODER(decode_rsa);

@@ -27,6 +27,16 @@ static struct key *new_sm2(struct provider *provider)
 	return new_key(provider, "SM2");
 }
 
+static struct key *new_rsa(struct provider *provider)
+{
+	return new_key(provider, "RSA");
+}
+
+const char *type_of(const struct rk_algorithm *algorithm)
+{
+	return rk_is_rsa(algorithm) ? "RSA" : algorithm->family == RK_FAMILY_SM2 ? "SM2" : "EC";
+}
+
 void key_free(struct key *key)
 {
 	if (key)
@@ -36,10 +46,9 @@ void key_free(struct key *key)
 
 struct key *key_holding(struct provider *provider, const struct rk_key *wrapped)
 {
-	struct key *key =
-		(wrapped->algorithm->family == RK_FAMILY_SM2 ? new_sm2 : new_ec)(provider);
+	struct key *key = new_key(provider, type_of(wrapped->algorithm));
 
-	if (key && (key->public = rk_blob_public(&wrapped->blob))) {
+	if (key && (key->public = rk_public_half(&wrapped->blob, &wrapped->rsa))) {
 		key->wrapped = *wrapped;
 		return key;
 	}
@@ -68,6 +77,7 @@ static int has(const struct key *key, int selection)
 		return 1;
 	return !(selection & OSSL_KEYMGMT_SELECT_PRIVATE_KEY) &&
 	       (!(selection & OSSL_KEYMGMT_SELECT_PUBLIC_KEY) ||
+		EVP_PKEY_is_a(key->public, "RSA") ||
 		EVP_PKEY_get_octet_string_param(key->public, OSSL_PKEY_PARAM_PUB_KEY, NULL, 0,
 						&size));
 }
@@ -157,6 +167,8 @@ static const OSSL_PARAM *public_parameters(void)
 		OSSL_PARAM_utf8_string(OSSL_PKEY_PARAM_EC_POINT_CONVERSION_FORMAT, NULL, 0),
 		OSSL_PARAM_octet_string(OSSL_PKEY_PARAM_PUB_KEY, NULL, 0),
 		OSSL_PARAM_octet_string(OSSL_PKEY_PARAM_ENCODED_PUBLIC_KEY, NULL, 0),
+		OSSL_PARAM_BN(OSSL_PKEY_PARAM_RSA_N, NULL, 0),
+		OSSL_PARAM_BN(OSSL_PKEY_PARAM_RSA_E, NULL, 0),
 		OSSL_PARAM_END,
 	};
 
@@ -170,7 +182,7 @@ static const char *ec_operation(int operation)
 					      : NULL;
 }
 
-#define FOR_BOTH_TYPES                                                                             \
+#define FOR_EVERY_TYPE                                                                             \
 	ENTRY(KEYMGMT_FREE, key_free), ENTRY(KEYMGMT_LOAD, load), ENTRY(KEYMGMT_HAS, has),         \
 		ENTRY(KEYMGMT_MATCH, match), ENTRY(KEYMGMT_VALIDATE, validate),                    \
 		ENTRY(KEYMGMT_DUP, duplicate), ENTRY(KEYMGMT_IMPORT, import),                      \
@@ -184,7 +196,8 @@ static const char *ec_operation(int operation)
 const OSSL_DISPATCH ec_keys[] = {
 	ENTRY(KEYMGMT_NEW, new_ec),
 	ENTRY(KEYMGMT_QUERY_OPERATION_NAME, ec_operation),
-	FOR_BOTH_TYPES,
+	FOR_EVERY_TYPE,
 	{ 0 },
 };
-const OSSL_DISPATCH sm2_keys[] = { ENTRY(KEYMGMT_NEW, new_sm2), FOR_BOTH_TYPES, { 0 } };
+const OSSL_DISPATCH sm2_keys[] = { ENTRY(KEYMGMT_NEW, new_sm2), FOR_EVERY_TYPE, { 0 } };
+const OSSL_DISPATCH rsa_keys[] = { ENTRY(KEYMGMT_NEW, new_rsa), FOR_EVERY_TYPE, { 0 } };

@@ -7,6 +7,7 @@
 #define OURS "provider=regkey"
 #define EC_NAMES "EC:id-ecPublicKey:1.2.840.10045.2.1"
 #define SM2_NAMES "SM2:1.2.156.10197.1.301"
+#define RSA_NAMES "RSA:rsaEncryption:1.2.840.113549.1.1.1"
 #define REASON 1
 
 static void set_error(const struct provider *provider, const char *format, ...)
@@ -43,20 +44,25 @@ static const OSSL_ALGORITHM *query_operation(void *provider, int operation, int 
 		{ "DER", OURS ",input=pem", pem_decoder, NULL },
 		{ EC_NAMES, OURS ",input=der,structure=" KEY_STRUCTURE, ec_decoder, NULL },
 		{ SM2_NAMES, OURS ",input=der,structure=" KEY_STRUCTURE, sm2_decoder, NULL },
+		{ RSA_NAMES, OURS ",input=der,structure=" KEY_STRUCTURE, rsa_decoder, NULL },
 		{ 0 },
 	};
 	static const OSSL_ALGORITHM keys[] = {
 		{ EC_NAMES, OURS, ec_keys, NULL },
 		{ SM2_NAMES, OURS, sm2_keys, NULL },
+		{ RSA_NAMES, OURS, rsa_keys, NULL },
 		{ 0 },
 	};
 	static const OSSL_ALGORITHM signatures[] = {
 		{ "ECDSA", OURS, signature_functions, NULL },
 		{ SM2_NAMES, OURS, signature_functions, NULL },
+		{ RSA_NAMES, OURS, signature_functions, NULL },
 		{ 0 },
 	};
 	static const OSSL_ALGORITHM exchanges[] = { { "ECDH", OURS, exchange_functions, NULL },
 						    { 0 } };
+	static const OSSL_ALGORITHM ciphers[] = { { RSA_NAMES, OURS, cipher_functions, NULL },
+						  { 0 } };
 
 	*no_store = 0;
 	switch (operation) {
@@ -68,6 +74,8 @@ static const OSSL_ALGORITHM *query_operation(void *provider, int operation, int 
 		return signatures;
 	case OSSL_OP_KEYEXCH:
 		return exchanges;
+	case OSSL_OP_ASYM_CIPHER:
+		return ciphers;
 	default:
 		return NULL;
 	}

@@ -1,4 +1,4 @@
-/* ECDSA and SM2: provider-signature(7). */
+/* ECDSA, SM2 and RSA: provider-signature(7). */
 #include <openssl/params.h>
 #include <openssl/x509.h>
 #include <stdlib.h>
@@ -14,6 +14,7 @@ struct signing {
 	const struct key *key;
 	EVP_MD *hash;	     /* NULL until one is named */
 	EVP_MD_CTX *hashing; /* NULL until the message begins */
+	EVP_PKEY_CTX *twin;  /* RSA's */
 	size_t id_size;	     /* SM2's. As with OpenSSL 3.0's own keys, it starts empty */
 	uint8_t id[RK_ID_MAX];
 };
@@ -31,6 +32,7 @@ static void free_signing(struct signing *signing)
 {
 	EVP_MD_CTX_free(signing->hashing);
 	EVP_MD_free(signing->hash);
+	EVP_PKEY_CTX_free(signing->twin);
 	free(signing);
 }
 
@@ -44,8 +46,10 @@ static struct signing *duplicate(const struct signing *original)
 	if (copy->hash)
 		EVP_MD_up_ref(copy->hash);
 	copy->hashing = original->hashing ? EVP_MD_CTX_new() : NULL;
-	if (!original->hashing ||
-	    (copy->hashing && EVP_MD_CTX_copy_ex(copy->hashing, original->hashing)))
+	copy->twin = original->twin ? EVP_PKEY_CTX_dup(original->twin) : NULL;
+	if ((!original->twin || copy->twin) &&
+	    (!original->hashing ||
+	     (copy->hashing && EVP_MD_CTX_copy_ex(copy->hashing, original->hashing))))
 		return copy;
 	free_signing(copy);
 	return NULL;
@@ -64,6 +68,8 @@ static int choose_hash(struct signing *signing, const char *name)
 	signing->hash = hash;
 	if (hash && is_sm2(signing) && !EVP_MD_is_a(hash, "SM3"))
 		return refuse(signing->provider, "sm2 hashes with sm3 only.");
+	if (hash && signing->twin)
+		return EVP_PKEY_CTX_set_signature_md(signing->twin, hash) > 0;
 	return hash || refuse(signing->provider, "there is no such hash.");
 }
 
@@ -77,7 +83,9 @@ static int set_params(struct signing *signing, const OSSL_PARAM parameters[])
 		return refuse(signing->provider, "the ID is too long, or comes after the message.");
 	if (id && (signing->id_size = id->data_size))
 		memcpy(signing->id, id->data, id->data_size);
-	return !hash || (OSSL_PARAM_get_utf8_string_ptr(hash, &name) && choose_hash(signing, name));
+	if (hash && !(OSSL_PARAM_get_utf8_string_ptr(hash, &name) && choose_hash(signing, name)))
+		return 0;
+	return !signing->twin || !parameters || EVP_PKEY_CTX_set_params(signing->twin, parameters);
 }
 
 /* The AlgorithmIdentifier that a certificate or a request names the signature by. */
@@ -104,6 +112,8 @@ static int get_params(const struct signing *signing, OSSL_PARAM parameters[])
 	OSSL_PARAM *id = OSSL_PARAM_locate(parameters, OSSL_SIGNATURE_PARAM_ALGORITHM_ID);
 	OSSL_PARAM *hash = OSSL_PARAM_locate(parameters, OSSL_SIGNATURE_PARAM_DIGEST);
 
+	if (signing->twin)
+		return EVP_PKEY_CTX_get_params(signing->twin, parameters);
 	return (!id || write_algorithm_id(signing, id)) &&
 	       (!hash || OSSL_PARAM_set_utf8_string(
 				 hash, signing->hash ? EVP_MD_get0_name(signing->hash) : ""));
@@ -115,6 +125,9 @@ static const OSSL_PARAM *known_params(void)
 		OSSL_PARAM_utf8_string(OSSL_SIGNATURE_PARAM_DIGEST, NULL, 0),
 		OSSL_PARAM_octet_string(OSSL_SIGNATURE_PARAM_ALGORITHM_ID, NULL, 0),
 		OSSL_PARAM_octet_string(OSSL_PKEY_PARAM_DIST_ID, NULL, 0),
+		OSSL_PARAM_utf8_string(OSSL_SIGNATURE_PARAM_PAD_MODE, NULL, 0),
+		OSSL_PARAM_utf8_string(OSSL_SIGNATURE_PARAM_PSS_SALTLEN, NULL, 0),
+		OSSL_PARAM_utf8_string(OSSL_SIGNATURE_PARAM_MGF1_DIGEST, NULL, 0),
 		OSSL_PARAM_END,
 	};
 
@@ -129,19 +142,28 @@ static int begin(struct signing *signing, const struct key *key, const OSSL_PARA
 	EVP_MD_CTX_free(signing->hashing);
 	signing->hashing = NULL;
 	if (!signing->key || !signing->key->wrapped.vault)
-		return refuse(signing->provider,
-			      "this is no RegKey key. List the default provider first.");
+		return refuse(signing->provider, NOT_A_REGKEY_KEY);
 	if (signing->key->wrapped.algorithm->family == RK_FAMILY_ECDH)
 		return refuse(signing->provider, "an ECDH key has no signatures.");
+	if (rk_is_rsa(signing->key->wrapped.algorithm) &&
+	    !start_twin(&signing->twin, signing->key, EVP_PKEY_verify_init))
+		return 0;
 	return set_params(signing, parameters);
 }
 
 static bool scheme_for(const struct signing *signing, size_t digest_size, struct rk_scheme *scheme)
 {
+	const char *algorithm = signing->key->wrapped.algorithm->name;
+
 	if (signing->hash && digest_size != (size_t)EVP_MD_get_size(signing->hash))
 		return rk_fail("the digest does not have the size of its hash.");
-	return rk_scheme_init(scheme, signing->key->wrapped.algorithm->name, NULL, true, NULL, NULL,
-			      0);
+	if (!signing->twin)
+		return rk_scheme_init(scheme, algorithm, NULL, true, NULL, NULL, 0);
+	if (!signing->hash)
+		return rk_fail("an RSA signature must name its hash: give -pkeyopt digest:sha256.");
+	return rk_scheme_init(scheme, algorithm, EVP_MD_get0_name(signing->hash), true, NULL, NULL,
+			      0) &&
+	       pad_as_twin(signing->twin, scheme);
 }
 
 static int sign(struct signing *signing, uint8_t *out, size_t *size, size_t capacity,
@@ -165,11 +187,15 @@ static int sign(struct signing *signing, uint8_t *out, size_t *size, size_t capa
 static int verify(struct signing *signing, const uint8_t *signature, size_t size,
 		  const uint8_t *digest, size_t digest_size)
 {
-	struct rk_public_key *public = rk_key_public(&signing->key->wrapped);
+	struct rk_public_key *public;
 	struct rk_scheme scheme;
-	bool valid = public && scheme_for(signing, digest_size, &scheme) &&
-		     rk_verify(public, &scheme, digest, digest_size, signature, size) == RK_VALID;
+	bool valid;
 
+	if (signing->twin)
+		return EVP_PKEY_verify(signing->twin, signature, size, digest, digest_size) == 1;
+	public = rk_key_public(&signing->key->wrapped);
+	valid = public && scheme_for(signing, digest_size, &scheme) &&
+		rk_verify(public, &scheme, digest, digest_size, signature, size) == RK_VALID;
 	rk_public_key_free(public);
 	return valid || report(signing->provider);
 }
@@ -177,11 +203,12 @@ static int verify(struct signing *signing, const uint8_t *signature, size_t size
 static int begin_with_hash(struct signing *signing, const char *hash, const struct key *key,
 			   const OSSL_PARAM parameters[])
 {
-	if (!begin(signing, key, parameters))
+	if (!begin(signing, key, NULL))
 		return 0;
-	if (hash && *hash)
-		return choose_hash(signing, hash);
-	return signing->hash || choose_hash(signing, signing->key->wrapped.algorithm->hash);
+	if (!hash || !*hash)
+		hash = signing->hash ? EVP_MD_get0_name(signing->hash)
+				     : signing->key->wrapped.algorithm->hash;
+	return choose_hash(signing, hash) && set_params(signing, parameters);
 }
 
 /* SM2's ID may be set after the operation began, so Z_A waits for the message. */

@@ -44,7 +44,9 @@ struct openssl_key *openssl_key_new(const char *path, const char *hash)
 
 	if (hash)
 		ok = ok && (ready->hash = EVP_MD_fetch(NULL, hash, NULL)) &&
-		     EVP_PKEY_sign_init(ready->context) > 0;
+		     EVP_PKEY_sign_init(ready->context) > 0 &&
+		     (!EVP_PKEY_is_a(key, "RSA") ||
+		      EVP_PKEY_CTX_set_signature_md(ready->context, ready->hash) > 0);
 	else
 		ok = ok && EVP_PKEY_derive_init(ready->context) > 0 &&
 		     EVP_PKEY_derive_set_peer(ready->context, key) > 0;

@@ -29,6 +29,8 @@ static bool perform(const struct rk_job *job, struct rk_reply *reply)
 		return change_passphrase(job, reply);
 	case RK_TASK_IMPORT:
 		return import_key(job, reply);
+	case RK_TASK_GENERATE_RSA:
+		return generate_rsa_key(job, reply);
 	}
 	return rk_fail("unknown task.");
 }

@@ -6,6 +6,7 @@
 
 #include "backend.h"
 #include "helper.h"
+#include "key.h"
 #include "ssh.h"
 
 /* main.c */
@@ -74,5 +75,14 @@ bool bcrypt_pbkdf(const struct passphrase *passphrase, struct rk_bytes salt, uin
 /* import.c */
 
 bool import_key(const struct rk_job *job, struct rk_reply *reply);
+bool generate_rsa_key(const struct rk_job *job, struct rk_reply *reply);
+
+/* rsa_key.c. In both, `wrapped` has its vault, algorithm and header. */
+
+/* Fails if the backend cannot serve that mode. */
+EVP_PKEY *new_rsa_key(const struct rk_key *wrapped);
+
+/* Checks `plain`, wraps it, and uses it once. `path` is for errors. */
+bool wrap_rsa_key(struct rk_key *wrapped, EVP_PKEY *plain, const char *path);
 
 #endif
