@@ -10,10 +10,11 @@ from ._native import ffi, lib, text
 class Algorithm(NamedTuple):
     name: str
     family: str
-    curve: str
+    curve: str  # empty for RSA
     hash: str  # the default, or empty
     legacy: str  # how weak it is, or empty
     modes: tuple[str, ...]
+    bits: int  # of RSA's modulus, or 0
 
 
 def rows() -> Iterator[Algorithm]:
@@ -23,8 +24,10 @@ def rows() -> Iterator[Algorithm]:
             return
         strings = info.name, info.family, info.curve, info.hash, info.legacy
         name, family, curve, hash, legacy = (text(s) if s else "" for s in strings)
-        modes = ("sealed", "split") if info.has_split else ("sealed",)
-        yield Algorithm(name, family, curve, hash, legacy, modes)
+        modes = tuple(text(mode) for mode in info.modes if mode)
+        yield Algorithm(name, family, curve, hash, legacy, modes, info.bits)
 
 
 ALGORITHMS = {algorithm.name: algorithm for algorithm in rows()}
+ON_CURVES = {name: algorithm for name, algorithm in ALGORITHMS.items() if algorithm.curve}
+RSA = {name: algorithm for name, algorithm in ALGORITHMS.items() if algorithm.bits}

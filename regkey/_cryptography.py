@@ -5,12 +5,13 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, NoReturn, Self
 
 from cryptography.exceptions import UnsupportedAlgorithm
-from cryptography.hazmat.primitives import serialization
-from cryptography.hazmat.primitives.asymmetric import ec, utils
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec, rsa, utils
+from cryptography.hazmat.primitives.asymmetric import padding as paddings
 
 from ._algorithms import ALGORITHMS
 from ._errors import Error
-from ._native import Bytes, lib
+from ._native import Bytes, lib, scheme
 from ._public_key import PublicKey
 
 if TYPE_CHECKING:
@@ -19,7 +20,21 @@ if TYPE_CHECKING:
 CURVES = ("prime256v1", "secp256k1", "secp384r1")
 
 
-class EllipticCurveKey(ec.EllipticCurvePrivateKey):
+class Unexportable:
+    def private_numbers(self) -> NoReturn:
+        raise Error("a RegKey key cannot be exported: only the core can open it.")
+
+    def private_bytes(self, *arguments: object, **options: object) -> NoReturn:
+        self.private_numbers()
+
+    def __copy__(self) -> Self:
+        return self
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
+
+class EllipticCurveKey(Unexportable, ec.EllipticCurvePrivateKey):
     def __init__(self, key: PrivateKey) -> None:
         row = ALGORITHMS[key.algorithm]
         if row.family not in ("ecdsa", "ecdh") or row.curve not in CURVES:
@@ -58,14 +73,57 @@ class EllipticCurveKey(ec.EllipticCurvePrivateKey):
         der = peer_public_key.public_bytes(*form)
         return self._key.exchange(PublicKey(lib.rk_public_key_parse(der, len(der))))
 
-    def private_numbers(self) -> NoReturn:
-        raise Error("a RegKey key cannot be exported: only the core can open it.")
 
-    def private_bytes(self, *arguments: object, **options: object) -> NoReturn:
-        self.private_numbers()
+class RsaKey(Unexportable, rsa.RSAPrivateKey):
+    """`cryptography` shows a padding's options only in private attributes, so this reads those."""
 
-    def __copy__(self) -> Self:
-        return self
+    def __init__(self, key: PrivateKey) -> None:
+        public = serialization.load_pem_public_key(key.public_key().to_pem())
+        assert isinstance(public, rsa.RSAPublicKey)
+        self._key, self._public = key, public
 
-    def __deepcopy__(self, memo: object) -> Self:
-        return self
+    @property
+    def key_size(self) -> int:
+        return self._public.key_size
+
+    def public_key(self) -> rsa.RSAPublicKey:
+        return self._public
+
+    def sign(self, data: Bytes, padding: paddings.AsymmetricPadding, algorithm: object) -> bytes:
+        prehashed = isinstance(algorithm, utils.Prehashed)
+        hash = algorithm._algorithm if isinstance(algorithm, utils.Prehashed) else algorithm
+        if not isinstance(hash, hashes.HashAlgorithm):
+            raise UnsupportedAlgorithm("an RSA signature must name its hash")
+        if isinstance(padding, paddings.PKCS1v15):
+            return self._key.sign(data, hash=hash.name, prehashed=prehashed)
+        if not isinstance(padding, paddings.PSS):
+            raise UnsupportedAlgorithm("the padding must be PKCS1v15 or PSS")
+        pss = "pss", salt_size(padding, hash), mask_hash(padding)
+        options = scheme(self._key.algorithm, hash.name, prehashed, None, None, *pss)
+        return self._key._sign_chunk(options.handle, [data])[0]
+
+    def decrypt(self, ciphertext: bytes, padding: paddings.AsymmetricPadding) -> bytes:
+        if not isinstance(padding, paddings.OAEP):
+            raise UnsupportedAlgorithm("RegKey decrypts only OAEP")
+        options = padding.algorithm.name, mask_hash(padding), padding._label or b""
+        try:
+            return self._key._decrypt(ciphertext, *options)
+        except Error as error:
+            raise DecryptionError(str(error)) from None
+
+
+class DecryptionError(Error, ValueError):
+    """Callers of `cryptography` expect the latter."""
+
+
+def mask_hash(padding: paddings.PSS | paddings.OAEP) -> str:
+    return padding.mgf._algorithm.name
+
+
+def salt_size(padding: paddings.PSS, hash: hashes.HashAlgorithm) -> int:
+    size = padding._salt_length
+    if size is paddings.PSS.AUTO:
+        raise ValueError("a salt's length can be AUTO only when verifying")
+    if size is paddings.PSS.MAX_LENGTH:
+        return int(lib.RK_SALT_LONGEST)
+    return min(size, lib.RK_SIGNATURE_MAX) if isinstance(size, int) else hash.digest_size

@@ -75,6 +75,12 @@ def id_bytes(id: str | Bytes | None) -> bytes | None:
     return None if id is None else bytes(ffi.buffer(c_bytes(id, "ID")))
 
 
+def check_names(**options: object) -> None:
+    for name, option in options.items():
+        if not isinstance(option, str | None):
+            raise TypeError(f"{name} must be a name, not {type(option).__name__}")
+
+
 class Scheme:
     """The checked form of a signature's options."""
 
@@ -85,14 +91,18 @@ class Scheme:
         prehashed: bool,
         format: str | None,
         id: bytes | None,
+        padding: str | None = None,
+        salt_size: int = lib.RK_SALT_AS_DIGEST,
+        mask_hash: str | None = None,
     ) -> None:
-        for name, option in ("hash", hash), ("format", format):
-            if not isinstance(option, str | None):
-                raise TypeError(f"{name} must be a name, not {type(option).__name__}")
+        check_names(hash=hash, format=format, padding=padding)
         self.handle = ffi.new("struct rk_scheme *")
         self._id = ffi.NULL if id is None else ffi.new("uint8_t[]", id)
         names = c_string(algorithm), c_string(hash), bool(prehashed), c_string(format)
         checked(lib.rk_scheme_init(self.handle, *names, self._id, len(id or b"")))
+        if padding is not None:
+            mask = c_string(mask_hash)
+            checked(lib.rk_scheme_pad(self.handle, c_string(padding), salt_size, mask))
 
 
 scheme = lru_cache(maxsize=64)(Scheme)

@@ -11,6 +11,8 @@ from ._native import (
     Handle,
     c_bytes,
     c_path,
+    c_string,
+    check_names,
     checked,
     ffi,
     id_bytes,
@@ -23,12 +25,20 @@ from ._threads import share_out
 
 if TYPE_CHECKING:
     from cryptography.hazmat.primitives.asymmetric.ec import EllipticCurvePrivateKey
+    from cryptography.hazmat.primitives.asymmetric.rsa import RSAPrivateKey
 
     from ._vault import Vault
 
 # Messages handed to C at once: enough to hide Python's share, few enough to keep threads level.
 CHUNK = 128
 MAX_THREADS = 1024
+
+
+def taken_from(buffer: Handle, size: int) -> bytes:
+    """The caller's result, of which no second copy stays behind."""
+    result: bytes = ffi.buffer(buffer, size)[:]
+    ffi.memmove(buffer, bytes(size), size)
+    return result
 
 
 class PrivateKey:
@@ -41,6 +51,8 @@ class PrivateKey:
         self._handle = ffi.gc(checked(_handle), lib.rk_key_free)
         self._public = PublicKey(lib.rk_key_public(self._handle))
         self._algorithm = self._public.algorithm
+        self._capacity: int = lib.rk_signature_capacity(self._handle)
+        self._signature_type = ffi.typeof(f"char[{self._capacity}]")
 
     @property
     def algorithm(self) -> str:
@@ -65,16 +77,20 @@ class PrivateKey:
         prehashed: bool = False,
         format: str | None = None,
         id: str | Bytes | None = None,
+        padding: str | None = None,
     ) -> bytes:
         """Sign `message`, or with `prehashed` a digest. `format` is "der" or "raw".
 
-        `id` is the signer's, for SM2.
+        `id` is the signer's, for SM2. `padding` is "pkcs1" or "pss", for RSA.
         """
-        options = scheme(self._algorithm, hash, prehashed, format, id_bytes(id))
+        # Each call of a Python function here would cost a percent of the signature.
+        options = scheme(
+            self._algorithm, hash, prehashed, format, None if id is None else id_bytes(id), padding
+        )
         data = message if type(message) is bytes else c_bytes(message, "message")
-        signature = ffi.new("uint8_t[]", lib.RK_SIGNATURE_MAX)
-        size = checked(lib.rk_sign(self._handle, options.handle, data, len(data), signature))
-        return ffi.buffer(signature, size)[:]  # type: ignore[no-any-return]
+        signature = ffi.new(self._signature_type)
+        size = lib.rk_sign(self._handle, options.handle, data, len(data), signature)
+        return ffi.unpack(signature, size or checked(size))  # type: ignore[no-any-return]
 
     def sign_many(
         self,
@@ -85,13 +101,14 @@ class PrivateKey:
         prehashed: bool = False,
         format: str | None = None,
         id: str | Bytes | None = None,
+        padding: str | None = None,
     ) -> list[bytes]:
         """Sign each message as `sign` would, on up to `threads` threads, keeping their order."""
         if not 1 <= threads <= MAX_THREADS:
             raise Error(f"threads must be from 1 to {MAX_THREADS}, not {threads}.")
         if isinstance(messages, str | bytes | bytearray | memoryview):
             raise TypeError("sign_many takes a list of messages; for one, use sign")
-        options = scheme(self._algorithm, hash, prehashed, format, id_bytes(id))
+        options = scheme(self._algorithm, hash, prehashed, format, id_bytes(id), padding)
         items = list(messages)
         size = max(1, min(CHUNK, -(-len(items) // threads)))
         signatures = [b""] * len(items)
@@ -109,20 +126,38 @@ class PrivateKey:
             raise TypeError(f"the peer must be a regkey.PublicKey, not {type(peer).__name__}")
         secret = ffi.new("uint8_t[]", lib.RK_SECRET_MAX)
         size = checked(lib.rk_exchange(self._handle, peer._handle, bool(cofactor), secret))
-        result: bytes = ffi.buffer(secret, size)[:]
-        ffi.memmove(secret, bytes(size), size)
-        return result
+        return taken_from(secret, size)
 
-    def as_cryptography(self) -> EllipticCurvePrivateKey:
+    def decrypt(self, ciphertext: Bytes, *, hash: str | None = None) -> bytes:
+        """RSA-OAEP with no label. `hash`, which also makes the mask, is "sha256" by default."""
+        check_names(hash=hash)
+        return self._decrypt(ciphertext, hash, hash, b"")
+
+    def as_cryptography(self) -> EllipticCurvePrivateKey | RSAPrivateKey:
         """This key for X.509 builders, PyJWT and the like. Its export methods raise `Error`."""
-        from ._cryptography import EllipticCurveKey  # only now: that package is slow to import
+        from . import _cryptography  # only now: that package is slow to import
 
-        return EllipticCurveKey(self)
+        is_rsa = ALGORITHMS[self.algorithm].family == "rsa"
+        return _cryptography.RsaKey(self) if is_rsa else _cryptography.EllipticCurveKey(self)
+
+    def _decrypt(
+        self, ciphertext: Bytes, hash: str | None, mask_hash: str | None, label: bytes
+    ) -> bytes:
+        data, out = c_bytes(ciphertext, "ciphertext"), ffi.new("uint8_t[]", lib.RK_SIGNATURE_MAX)
+        names = [
+            ffi.new("char[]", c_string(n)) if n is not None else ffi.NULL for n in (hash, mask_hash)
+        ]
+        fields = *names, c_bytes(label, "label"), len(label)
+        size = lib.rk_decrypt(
+            self._handle, ffi.new("struct rk_oaep *", fields), data, len(data), out
+        )
+        checked(size >= 0)
+        return taken_from(out, size)
 
     def _sign_chunk(self, options: Handle, messages: list[Bytes]) -> list[bytes]:
         views = [m if type(m) is bytes else ffi.buffer(c_bytes(m, "message")) for m in messages]
         sizes = ffi.new("size_t[]", list(map(len, views)))
-        stride, count = lib.RK_SIGNATURE_MAX, len(views)
+        stride, count = self._capacity, len(views)
         out = ffi.new("uint8_t[]", stride * count)
         checked(lib.rk_sign_many(self._handle, options, b"".join(views), sizes, count, out))
         signatures, starts = ffi.buffer(out)[:], range(0, len(out), stride)

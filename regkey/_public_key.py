@@ -43,12 +43,13 @@ class PublicKey:
         prehashed: bool = False,
         format: str | None = None,
         id: str | Bytes | None = None,
+        padding: str | None = None,
     ) -> None:
         """Raise `InvalidSignature` unless it is valid. The options are those of `sign`."""
         data, claim = c_bytes(message, "message"), c_bytes(signature, "signature")
 
         def check(candidate: bytes | None) -> None:
-            options = scheme(self.algorithm, hash, prehashed, format, candidate)
+            options = scheme(self.algorithm, hash, prehashed, format, candidate, padding)
             arguments = options.handle, data, len(data), claim, len(claim)
             if checked(lib.rk_verify(self._handle, *arguments)) != lib.RK_VALID:
                 raise InvalidSignature(last_error())
@@ -66,13 +67,12 @@ class PublicKey:
         return bytes(ffi.buffer(prefix)[:size])
 
     def _point(self) -> bytes:
-        """x, then y."""
+        """An EC key's x, then y."""
         encoded = ffi.new("uint8_t[]", lib.RK_POINT_MAX)
         return bytes(ffi.buffer(encoded, lib.rk_public_key_point(self._handle, encoded)))[1:]
 
     def _identity(self) -> tuple[str, bytes]:
-        point = self._point()
-        return self.algorithm, point[: len(point) // 2] if self.algorithm == "bip340" else point
+        return self.algorithm, self._point()[:32] if self.algorithm == "bip340" else self.to_pem()
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, PublicKey):

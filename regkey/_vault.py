@@ -68,7 +68,10 @@ class Vault:
         return text(lib.rk_vault_backend(self._handle))
 
     def generate(self, algorithm: str | None = None, *, mode: str | None = None) -> PrivateKey:
-        """Make a key inside the registers. Its mode, "sealed" by default, never changes."""
+        """Make an EC key inside the registers, or an RSA key in a helper process.
+
+        Its mode never changes. The default is "sealed", or for RSA "transactional".
+        """
         handle = lib.rk_key_generate(self._handle, c_string(algorithm), c_string(mode))
         return PrivateKey(self, handle)
 

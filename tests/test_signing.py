@@ -148,7 +148,7 @@ def test_the_public_surface_and_what_signing_imports():
     script = "import regkey.cli._main, sys; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     heavy = ("regkey.forensics", "regkey.bench", "regkey.lab", "attacks", "cryptography")
-    assert [name for name in loaded if name.startswith(heavy)] == []
+    assert [name for name in loaded if name.startswith((*heavy, "regkey.attest"))] == []
 
     def public(cls):
         return {name for name in vars(cls) if not name.startswith("_")}
@@ -157,6 +157,7 @@ def test_the_public_surface_and_what_signing_imports():
     assert public(regkey.PrivateKey) == {
         "algorithm",
         "as_cryptography",
+        "decrypt",
         "exchange",
         "mode",
         "public_key",

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import regkey
+from attacks.experiments.mimosa import has_rtm
 from attacks.harness import model
 
 from .support import SAVED_AS
@@ -33,6 +34,20 @@ def test_the_sample_of_each_other_algorithm_still_opens(name):
         key = vault.load(SAMPLES / f"{name}-v1.pem")
         key.save("again.pem")
     assert key.public_key() == regkey.load_public_key(SAMPLES / f"{name}-v1.pub", algorithm=name)
+    assert Path("again.pem").read_bytes() == (SAMPLES / f"{name}-v1.pem").read_bytes()
+
+
+@pytest.mark.parametrize("name", ["rsa-2048-no-tsx", "rsa-1024-transactional"])
+def test_the_samples_of_rsa_still_open(name):
+    public = regkey.load_public_key(SAMPLES / f"{name}-v1.pub")
+    assert regkey.load_public_key(SAMPLES / f"{name}-v1.pem") == public
+    if name.endswith("transactional") and not has_rtm():
+        pytest.skip("only its public half opens without RTM")
+    with open_vault(SAMPLES / "vault-v1.json", passphrase="sample") as vault:
+        key = vault.load(SAMPLES / f"{name}-v1.pem")
+        key.save("again.pem")
+        if key.mode == "no-tsx":
+            public.verify(key.sign(b"m"), b"m")
     assert Path("again.pem").read_bytes() == (SAMPLES / f"{name}-v1.pem").read_bytes()
 
 

@@ -13,7 +13,7 @@ from .._private_key import PrivateKey
 from .._vault import Vault
 from ..bench._loops import Loop, openssl_loop, regkey_loop
 
-RECORD_SIZE: int = 1 + lib.RK_SIGNATURE_MAX  # a length, then a padded signature
+RECORD_SIZE: int = 1 + lib.RK_EC_SIGNATURE_MAX  # a length, then a padded signature
 MAX_SIGNATURES = 1_000_000  # so that an orphan stops by itself
 
 

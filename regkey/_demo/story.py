@@ -8,7 +8,7 @@ from .._native import checked, lib
 from .._public_key import PublicKey
 from .._vault import Vault
 from ..bench._loops import MESSAGE, openssl_loop, regkey_loop
-from ..bench._measure import QUICK, Comparison, Contender, measure
+from ..bench._measure import BATCH, Comparison, Contender, Plan, measure
 from ..bench._test_key import write_test_key
 from ..forensics._findings import Findings
 from ..forensics._process import MASTER_PAGE_REASON
@@ -70,7 +70,7 @@ def tell(keep: Path | None) -> bool:
             Contender(name, loop, lambda signature: key.public_key().verify(signature, MESSAGE))
             for name, loop in (("RegKey", regkey_loop(key)), ("OpenSSL", openssl_loop(path)))
         )
-        [speed] = measure([Comparison(ours_timed, theirs_timed)], QUICK)
+        [speed] = measure([Comparison(ours_timed, theirs_timed)], Plan(rounds=15, batch=BATCH))
 
     left = column(*theirs, speed.baseline_microseconds.median)
     right = column(*ours, speed.subject_microseconds.median)

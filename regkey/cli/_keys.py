@@ -26,7 +26,9 @@ KeyOutput = Annotated[str, Option("-o", "--output", metavar="KEY", help="The key
 Mode = Annotated[
     str | None,
     Option(
-        "--mode", metavar="MODE", help="sealed, the default, or split: the paper's weaker design."
+        "--mode",
+        metavar="MODE",
+        help="sealed, or the weaker split. For RSA: transactional, or the weaker no-tsx.",
     ),
 ]
 Force = Annotated[bool, Option("--force", help="Replace an existing key file.")]
@@ -40,6 +42,8 @@ def save(key: PrivateKey, output: str, force: bool) -> None:
     write(output, output_kind(force), pem(lib.rk_key_to_pem, key._handle))
     if weakness := ALGORITHMS[key.algorithm].legacy:
         note(f"note: {key.algorithm} is legacy, with {weakness}. Use it only for study.")
+    if key.mode == "no-tsx":
+        note("note: a no-tsx key is in RAM during each operation.")
 
 
 @commands.command()
@@ -52,7 +56,7 @@ def keygen(
     passphrase_file: PassphraseFile = None,
     backend: Backend = "auto",
 ) -> None:
-    """Make a key that is never in memory."""
+    """Make a key. An EC key is never in memory."""
     check_inputs(vault, passphrase_file)
     check_output(output, output_kind(force), inputs=(passphrase_file,))
     with open_vault(vault, passphrase_file, backend) as opened:
@@ -62,7 +66,9 @@ def keygen(
 
 @commands.command("import")
 def import_(
-    plain_key: Annotated[str, Argument(metavar="PLAIN_KEY", help="SEC1, PKCS#8 or OpenSSH.")],
+    plain_key: Annotated[
+        str, Argument(metavar="PLAIN_KEY", help="SEC1, PKCS#1, PKCS#8 or OpenSSH.")
+    ],
     output: KeyOutput,
     algorithm: Algorithm = None,
     mode: Mode = None,

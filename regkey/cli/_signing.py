@@ -30,7 +30,7 @@ File = Annotated[str, Argument(metavar="FILE", help="The message: any size, but 
 Hash = Annotated[
     str | None,
     Option(
-        "--hash", metavar="NAME", help="For ECDSA, one of SHA-2 or SHA-3. The key has a default."
+        "--hash", metavar="NAME", help="For ECDSA and RSA: SHA-2 or SHA-3. The key has a default."
     ),
 ]
 Prehashed = Annotated[bool, Option("--prehashed", help="FILE is a binary digest.")]
@@ -43,6 +43,9 @@ Format = Annotated[
 Id = Annotated[
     str | None,
     Option("--id", metavar="ID", help="The signer's, for SM2. Default: 1234567812345678."),
+]
+Padding = Annotated[
+    str | None, Option("--padding", metavar="pkcs1|pss", help="For RSA. Default: pkcs1.")
 ]
 
 
@@ -69,6 +72,7 @@ def sign(
     prehashed: Prehashed = False,
     format: Format = None,
     id: Id = None,
+    padding: Padding = None,
     vault: VaultPath = None,
     passphrase_file: PassphraseFile = None,
     backend: Backend = "auto",
@@ -79,9 +83,9 @@ def sign(
     check_output(output, lib.RK_OUTPUT_PUBLIC, inputs=inputs)
     with reading(file) as message, open_vault_to_sign(vault, passphrase_file, backend) as opened:
         signer = opened.load(key)
-        scheme(signer.algorithm, hash, prehashed, format, id_bytes(id))  # fails before a long read
+        scheme(signer.algorithm, hash, prehashed, format, id_bytes(id), padding)  # fails early
         [e] = digests(message, signer.public_key(), hash, prehashed, [id_bytes(id)]).values()
-        signature = signer.sign(e, hash=hash, prehashed=True, format=format)
+        signature = signer.sign(e, hash=hash, prehashed=True, format=format, padding=padding)
     write(output, lib.RK_OUTPUT_PUBLIC, signature)
     admit_simulation(opened, backend)
 
@@ -99,6 +103,7 @@ def verify(
     prehashed: Prehashed = False,
     format: Format = None,
     id: Id = None,
+    padding: Padding = None,
     vault: VaultPath = None,
     passphrase_file: PassphraseFile = None,
     backend: Backend = "auto",
@@ -106,13 +111,16 @@ def verify(
     """Check a file's signature. It needs no vault."""
     check_inputs(file, public_key, signature)
     verifier = load_public_key(public_key, algorithm=algorithm)
-    scheme(verifier.algorithm, hash, prehashed, format, id_bytes(id))
+    scheme(verifier.algorithm, hash, prehashed, format, id_bytes(id), padding)
     ids = ids_to_try(verifier.algorithm, prehashed, id_bytes(id))
     with reading(signature) as source:
         claim = source.read(SMALL_FILE)
     with reading(file) as message:
         e = digests(message, verifier, hash, prehashed, ids)
     check_under_ids(
-        lambda id: verifier.verify(claim, e[id], hash=hash, prehashed=True, format=format), ids
+        lambda id: verifier.verify(
+            claim, e[id], hash=hash, prehashed=True, format=format, padding=padding
+        ),
+        ids,
     )
     print("The signature is valid.")

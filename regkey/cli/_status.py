@@ -7,12 +7,17 @@ from pathlib import Path
 from typer import Typer
 
 from .._console import printable
-from .._native import Handle, checked, ffi, lib, text
+from .._native import Handle, c_string, checked, ffi, lib, text
 from ._options import Backend, PassphraseFile, VaultPath, is_kernel, vault_path
 from ._vaults import inspect
 from ._weaknesses import weaknesses
 
 commands = Typer()
+
+# Keep it in step with docs/rsa.md.
+TESTED_ON = (
+    "natively to rsa-2048 on the simulated backend, every size on a model, never in the module"
+)
 
 
 def kernel_info() -> Handle:
@@ -44,6 +49,16 @@ def about_kernel() -> Iterator[tuple[str, str]]:
         yield "warning", weakness
 
 
+def about_rtm(backend: str) -> Iterator[tuple[str, str]]:
+    info = ffi.new("struct rk_rtm_info *")
+    checked(lib.rk_rtm_inspect(c_string(backend), info))
+    yield "RTM", "works" if info.works else "absent or off, so RSA needs --mode no-tsx"
+    aborts = f"{info.conflicts} conflict, {info.over_capacity} capacity, {info.interrupted} other"
+    scope = "" if is_kernel(backend) else "; on this backend each process counts its own"
+    yield "aborts", f"{aborts}; {info.committed} commits{scope}"
+    yield "RTM tests", TESTED_ON
+
+
 def about_vault(path: str, on_kernel: bool) -> str:
     try:
         if path != "-":
@@ -66,6 +81,7 @@ def status(
         ("processor", "has AVX2, BMI2, ADX, AES-NI and PCLMUL"),
         ("vault", about_vault(vault_path(vault), on_kernel)),
         *(about_kernel() if on_kernel else simulated),
+        *about_rtm(backend),
     ]
     for label, value in rows:
         print(f"{label + ':':<12}{printable(value)}")

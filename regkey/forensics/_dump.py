@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-CHUNK_SIZE = 1 << 20
+CHUNK_SIZE = 1 << 17  # so that the copies of a chunk stay in the L2 cache
 
 MEMORY = "memory"
 FILE = "file"  # bytes that no header gives an address, such as a core file's registers

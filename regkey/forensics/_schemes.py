@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from cryptography.hazmat.primitives.asymmetric.utils import decode_dss_signature
 
-from .._algorithms import ALGORITHMS
+from .._algorithms import ON_CURVES, RSA
 from .._errors import Error
 from .._public_key import PublicKey
 from ._curve import Curve, curve_named
@@ -28,11 +28,13 @@ class Signed:
 
 class Scheme:
     def __init__(self, algorithm: str) -> None:
-        if algorithm not in ALGORITHMS:
+        if algorithm in RSA:
+            raise Error("only an EC key can be searched for by its public key. Give the plain key.")
+        if algorithm not in ON_CURVES:
             raise Error(
-                f"there is no algorithm {algorithm!r}. Choose from: {', '.join(ALGORITHMS)}."
+                f"there is no algorithm {algorithm!r}. Choose from: {', '.join(ON_CURVES)}."
             )
-        self._row = ALGORITHMS[algorithm]
+        self._row = ON_CURVES[algorithm]
         self.curve = curve_named(self._row.curve)
 
     def line(self, signed: Signed) -> tuple[int, int]:

@@ -67,8 +67,9 @@ def test_openssh_keys_that_cannot_be_used(vault):
             vault.import_key("changed", passphrase_file="secret")
 
 
-def test_an_rsa_key_of_openssh_can_be_searched_for():
+def test_an_rsa_key_of_openssh_can_be_imported_and_searched_for(vault):
     ssh_keygen("-t", "rsa", "-b", "2048")
+    regkey.load_public_key("id.pub").verify(vault.import_key("id", mode="no-tsx").sign(b"m"), b"m")
     Path("converted").write_bytes(Path("id").read_bytes())
     Path("converted").chmod(0o600)
     subprocess.run(["ssh-keygen", "-q", "-p", "-N", "", "-m", "PEM", "-f", "converted"], check=True)

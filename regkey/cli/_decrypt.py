@@ -1,0 +1,36 @@
+"""regkey decrypt."""
+
+from typing import Annotated
+
+from typer import Argument, Option, Typer
+
+from .._native import lib
+from ._files import check_inputs, check_output, reading, write
+from ._options import Backend, PassphraseFile, VaultPath, admit_simulation, open_vault_to_sign
+
+commands = Typer()
+
+
+@commands.command()
+def decrypt(
+    file: Annotated[str, Argument(metavar="FILE", help="The ciphertext, in binary.")],
+    key: Annotated[str, Option("-k", "--key", metavar="KEY", help="An RSA key file.")],
+    output: Annotated[str, Option("-o", "--output", metavar="OUT", help="Where to write.")],
+    hash: Annotated[
+        str | None,
+        Option("--hash", metavar="NAME", help="OAEP's, and its mask's. Default: sha256."),
+    ] = None,
+    vault: VaultPath = None,
+    passphrase_file: PassphraseFile = None,
+    backend: Backend = "auto",
+) -> None:
+    """Decrypt with RSA-OAEP."""
+    inputs = file, key, vault, passphrase_file
+    check_inputs(*inputs)
+    check_output(output, lib.RK_OUTPUT_SECRET, inputs=inputs)
+    with reading(file) as source:
+        ciphertext = source.read(lib.RK_SIGNATURE_MAX + 1)
+    with open_vault_to_sign(vault, passphrase_file, backend) as opened:
+        plaintext = opened.load(key).decrypt(ciphertext, hash=hash)
+    write(output, lib.RK_OUTPUT_SECRET, plaintext)
+    admit_simulation(opened, backend)
