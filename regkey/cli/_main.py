@@ -5,15 +5,39 @@ from typing import Annotated
 import typer
 
 from .._console import run
-from . import _demo, _derive, _kernel, _keys, _provider, _scan, _signing, _status, _vaults
+from . import (
+    _attest,
+    _decrypt,
+    _demo,
+    _derive,
+    _kernel,
+    _keys,
+    _provider,
+    _scan,
+    _signing,
+    _status,
+    _vaults,
+)
 
 app = typer.Typer(
     add_completion=False,
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for group in (_vaults, _status, _keys, _signing, _derive, _kernel, _provider, _scan, _demo):
+for group in (
+    _vaults,
+    _status,
+    _keys,
+    _signing,
+    _derive,
+    _decrypt,
+    _kernel,
+    _provider,
+    _scan,
+    _demo,
+):
     app.add_typer(group.commands)
+app.add_typer(_attest.commands, name="attest")
 
 
 @app.callback(invoke_without_command=True)

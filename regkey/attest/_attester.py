@@ -1,0 +1,67 @@
+"""The attester: the program whose result is quoted. It holds only what the memory gives it."""
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from socket import SHUT_WR
+from typing import BinaryIO
+
+from .._errors import Error
+from .._native import Bytes, FilePath
+from ._measurement import measure_process
+from ._operator import as_path
+from ._quote import Quote, claim_of, message_of
+from ._scheme import VerifyingKey, session_size, sign
+from ._socket import GRANT, REFUSAL, REPLY_MAX, REQUEST, connected
+
+FORMS = ("compressed", "full")
+
+
+@dataclass(frozen=True)
+class Grant:
+    key: VerifyingKey
+    measurement: bytes
+    claim: bytes
+    subset: bytes = field(repr=False)
+
+    def quote(self, *, full: bool = False) -> bytes:
+        message = message_of(self.measurement, self.claim)
+        return Quote(self.measurement, sign(self.key, self.subset, message, full=full)).encode()
+
+
+def ask(path: Path, claim: bytes) -> Grant:
+    try:
+        with connected(path) as connection, connection.makefile("rb") as replies:
+            connection.sendall(REQUEST.pack(claim))
+            connection.shutdown(SHUT_WR)
+            reply = replies.read(REPLY_MAX)
+    except OSError as error:
+        raise Error(
+            f"no answer from {path}: {error.strerror or error}. Is `regkey attest serve` running?"
+        ) from None
+    if not reply:
+        raise Error(f"no answer from {path}: the server closed the connection.")
+    if reply.startswith(REFUSAL):
+        raise Error(f"the server refused: {os.fsdecode(reply.removeprefix(REFUSAL))}")
+    try:
+        encoded, measurement = GRANT.unpack(reply[: GRANT.size])
+        key, subset = VerifyingKey.decode(encoded), reply[GRANT.size :]
+        if len(subset) != session_size(key.parameters.n):
+            raise Error("it has the wrong number of subkeys.")
+    except Error as cause:
+        raise Error(f"cannot use the answer from {path}: {cause}") from None
+    return Grant(key, measurement, claim, subset)
+
+
+def quote(
+    socket: FilePath, result: Bytes | BinaryIO, *, nonce: Bytes, form: str | None = None
+) -> bytes:
+    """Bind `result` to the verifier's nonce and to this program's measurement."""
+    if form not in (None, *FORMS):
+        raise Error(f"there is no form {form!r}. Choose from: {', '.join(FORMS)}.")
+    return ask(as_path(socket), claim_of(result, nonce)).quote(full=form == "full")
+
+
+def measure() -> bytes:
+    """The measurement that this program's quotes will have. It needs no server."""
+    return measure_process(os.getpid())

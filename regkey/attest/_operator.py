@@ -1,0 +1,70 @@
+"""What the machine's owner does: make a key, and run its server."""
+
+import math
+import os
+import signal
+import subprocess
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from .._errors import Error
+from .._native import FilePath, c_path, checked, lib
+from . import _state
+from ._process import failure_of, started
+from ._scheme import DEFAULT, MasterKey, Parameters
+from ._verifier import PublicKey
+
+PUBLIC_NAME = "public.key"
+SAFE_INDEX_BITS = 200
+
+
+def as_path(path: FilePath) -> Path:
+    if not (name := os.fsdecode(c_path(path))):
+        raise Error("a path cannot be empty.")
+    return Path(name)
+
+
+def init(directory: FilePath, *, t: int | None = None, n: int | None = None) -> PublicKey:
+    """Make a key: `state`, which is secret, and `public.key`. It replaces neither."""
+    parameters = Parameters(DEFAULT.t if t is None else t, DEFAULT.n if n is None else n)
+    if (bits := math.log2(parameters.indices)) < SAFE_INDEX_BITS:
+        cost = f"2^{bits / 2 + 1:.0f}"
+        warnings.warn(f"about {cost} hashes forge a quote at this t and n", stacklevel=2)
+    return create(as_path(directory), parameters)
+
+
+def create(directory: Path, parameters: Parameters) -> PublicKey:
+    state, public = directory / _state.NAME, directory / PUBLIC_NAME
+    try:
+        directory.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise Error(f"cannot make the directory {directory}: {error.strerror}.") from None
+    for path in filter(os.path.lexists, (state, public)):
+        raise Error(f"{path} already exists, and is never replaced. Choose another directory.")
+
+    master = MasterKey.generate(parameters)
+    _state.create(directory, master)  # of two who race, one fails here
+    key = PublicKey(master.public)
+    try:
+        pem = key.to_pem()
+        checked(lib.rk_write_file(c_path(public), lib.RK_OUTPUT_PUBLIC, pem, len(pem)))
+    except Error:
+        state.unlink()  # nobody has its public key, and it would bar a second try
+        raise
+    return key
+
+
+@contextmanager
+def serve(directory: FilePath, socket: FilePath) -> Iterator[None]:
+    """Run the co-processor and the memory, each in its own process, for the length of a `with`."""
+    with started("_server", as_path(directory), as_path(socket), stdin=subprocess.PIPE) as server:
+        assert server.stdout
+        if not server.stdout.read(1):
+            raise failure_of(server, "server")
+        yield
+        assert server.stdin
+        server.stdin.close()  # asks it to stop
+        if server.wait() not in (0, -signal.SIGTERM):
+            raise failure_of(server, "server")

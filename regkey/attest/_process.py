@@ -1,0 +1,49 @@
+"""Starting a role in a process of its own, and learning why it ended."""
+
+import resource
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from .._errors import Error
+
+GRACE = 10  # seconds
+
+Child = subprocess.Popen[bytes]
+
+
+@contextmanager
+def started(module: str, *arguments: Path, stdin: int) -> Iterator[Child]:
+    """A new Python, which shares no memory with this one. Its pipes have no buffers here."""
+    command = [sys.executable, "-P", "-m", f"{__package__}.{module}", *map(str, arguments)]
+    pipe = subprocess.PIPE
+    with subprocess.Popen(command, bufsize=0, stdin=stdin, stdout=pipe, stderr=pipe) as child:
+        try:
+            yield child
+        finally:
+            child.terminate()
+            try:
+                child.wait(GRACE)
+            except subprocess.TimeoutExpired:
+                child.kill()
+
+
+def failure_of(child: Child, role: str) -> Error:
+    """For a child that has closed its output."""
+    assert child.stderr
+    last_words = child.stderr.read().decode(errors="surrogateescape").strip()
+    return Error(last_words or f"the {role} ended with status {child.wait()}.")
+
+
+def play(role: Callable[..., None]) -> None:
+    """The child's side."""
+    try:
+        role(*map(Path, sys.argv[1:]))
+    except Error as error:
+        sys.exit(str(error))
+
+
+def forbid_core_files() -> None:
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
