@@ -12,6 +12,8 @@ from typer import Exit, Option, Typer
 from regkey import Error
 from regkey._console import Status, note, run
 
+from . import attestation
+from .experiments import mimosa
 from .matrix import figure, plan, report, targets
 from .matrix.trial import FULL, QUICK, Outcome
 
@@ -25,15 +27,17 @@ def attack(
         bool, Option("--quick", help="4 atomic dumps and 1 by LiME, not 200 and 10.")
     ] = False,
     backend: Annotated[
-        str | None, Option(metavar="NAME", help="Only kernel, or simulated.")
+        str | None, Option(metavar="NAME", help="Only kernel, simulated, mimosa or attest.")
     ] = None,
     kernel: Annotated[str, Option(metavar="SERIES", help="The guests' Linux.")] = "6.1",
 ) -> None:
-    """Attack OpenSSL and RegKey. The exit status is 1 if sealed mode gave anything away."""
+    """Attack OpenSSL and RegKey. The exit status is 1 if a protected key gave way."""
     effort = QUICK if quick else FULL
     runs = {
         "kernel": plan.in_guests(kernel, effort),
         "simulated": plan.on_the_simulated_backend(effort),
+        "mimosa": mimosa.outcomes(effort),
+        "attest": attestation.outcomes(effort),
     }
     if backend not in (None, *runs):
         raise Error(f"there is no backend {backend!r}. Choose from: {', '.join(runs)}.")
@@ -49,10 +53,12 @@ def attack(
     Console().print(Markdown(table))
     note(f"Wrote matrix.md, matrix.json and matrix.png in {out}.")
 
-    controls = targets.OPENSSL.name, targets.MASTER_IN_RAM.name
+    controls = {targets.OPENSSL.name, targets.MASTER_IN_RAM.name, mimosa.BASELINE}
+    controls |= {*mimosa.CONTROLS, *attestation.CONTROLS}
     if not all(o.recovered_from for o in outcomes if o.target in controls):
         raise Error("an attack missed a control's key, so its other results show nothing.")
-    if any(o.recovered_from or o.fragments for o in outcomes if o.target == targets.SEALED.name):
+    subjects = targets.SEALED.name, mimosa.PROTECTED, attestation.SUBJECT
+    if any(o.recovered_from or o.fragments for o in outcomes if o.target in subjects):
         raise Exit(Status.NEGATIVE)
 
 

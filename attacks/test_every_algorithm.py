@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import regkey
-from regkey._algorithms import ALGORITHMS
+from regkey._algorithms import ON_CURVES
 from regkey._demo.guest_target import GuestTarget, paused_when
 from regkey._demo.secrets import key_and_nonces, nonces
 from regkey.bench._loops import MESSAGE
@@ -29,14 +29,14 @@ class Station:
     """A guest that has imported a key for each algorithm, in each of its modes."""
 
     def __init__(self, boot):
-        self.d = {name: write_test_key(Path(f"{name}.plain"), name) for name in ALGORITHMS}
-        self.rig = boot(files={f"{name}.plain": Path(f"{name}.plain") for name in ALGORITHMS})
+        self.d = {name: write_test_key(Path(f"{name}.plain"), name) for name in ON_CURVES}
+        self.rig = boot(files={f"{name}.plain": Path(f"{name}.plain") for name in ON_CURVES})
         self.rig.load()
         self.results = json.loads(
             self.rig.run("python3 every_algorithm.py import", user="signer").stdout
         )
         with regkey.Vault.ephemeral() as vault:
-            keys = (vault.import_key(f"{name}.plain", algorithm=name) for name in ALGORITHMS)
+            keys = (vault.import_key(f"{name}.plain", algorithm=name) for name in ON_CURVES)
             self.public = {key.algorithm: key.public_key() for key in keys}
 
     def check(self, name, result):

@@ -14,6 +14,7 @@ from regkey.forensics._process import StoppedProcess
 from regkey.forensics._search import Search
 
 from .harness import model
+from .harness.rsa_model import key_in_file
 from .harness.secrets import vault_secrets
 
 
@@ -61,3 +62,15 @@ def test_unlocking_and_importing(plain, vault_files, inject, wiping):
     else:
         assert unlocking >= {"passphrase", "master key"}
         assert "d" in importing
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("wiping", [True, False], ids=["as shipped", "control without wiping"])
+def test_generating_an_rsa_key(vault_files, inject, wiping):
+    inject("helper-stops", *([] if wiping else ["no-wiping"]))
+    options = "--vault", vault_files.path, "--passphrase-file", vault_files.passphrase_file
+    _, dump = helpers_at_exit("keygen", "-a", "rsa-1024", "--mode", "no-tsx", "-o", "key", *options)
+    secrets = key_in_file(Path("key"), vault_files.master).secrets(vault_files.master)
+    assert {hit.secret for hit in Search(secrets).run(dump).hits} == (
+        set() if wiping else {"RSA key"}
+    )

@@ -56,7 +56,7 @@ def guest_with(lab, tmp_path):
 
 @pytest.mark.exhaustive
 def test_openssl_falls_to_a_cold_boot(guest_with):
-    """tests/test_demo_and_bench.py has it fall to LiME."""
+    """tests/test_demo.py has it fall to LiME."""
     outcome = conduct("one dump", guest_with(targets.OPENSSL), QUICK)
     assert outcome.recovered_from == "the key itself"
 

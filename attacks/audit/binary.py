@@ -96,11 +96,11 @@ def routines(library: Path) -> list[Routine]:
     return found
 
 
-def symbols(library: Path) -> dict[str, range]:
+def symbols(library: Path, prefix: str = "rk_core_") -> dict[str, range]:
     with library.open("rb") as file:
         table = ELFFile(file).get_section_by_name(".dynsym")
         return {
             symbol.name: range(symbol["st_value"], symbol["st_value"] + symbol["st_size"])
             for symbol in table.iter_symbols()  # type: ignore[union-attr]
-            if symbol.name.startswith("rk_core_")
+            if symbol.name.startswith(prefix)
         }

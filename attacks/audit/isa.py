@@ -28,7 +28,7 @@ def each(mnemonics: str, effect: Effect) -> dict[str, Effect]:
 
 EFFECTS = {
     **each("mov movabs lea", Effect()),
-    **each("add sub and xor imul", Effect(updates=True, writes=ALL_FLAGS)),
+    **each("add sub and xor imul shl shr", Effect(updates=True, writes=ALL_FLAGS)),
     **each("adc sbb", Effect(updates=True, reads=(CARRY,), writes=ALL_FLAGS)),
     **each("cmp test vptest", Effect(results=0, writes=ALL_FLAGS)),
     "adcx": Effect(updates=True, reads=(CARRY,), writes=(CARRY,)),

@@ -42,7 +42,8 @@ def build() -> Path:
     sources = [path for path in sources if path.stem not in ("import", "master", "wiping")]
     includes = [f"-I{ROOT / part}" for part in (*parts, "csrc/kmod", "build/native")]
     flags = ["-g", "-O1", "-D_GNU_SOURCE", "-fsanitize=fuzzer,address,undefined"]
-    inputs = [Path(__file__).with_name("parsers.c"), *sources, ROOT / "build/native/core.o"]
+    generated = [ROOT / f"build/native/{name}.o" for name in ("core", "mimosa")]
+    inputs = [Path(__file__).with_name("parsers.c"), *sources, *generated]
     target = WORK / "parsers"
     compiler = ["clang", *flags, "-fno-sanitize-recover=all", *includes]
     subprocess.run([*compiler, "-o", target, *inputs, "-lcrypto"], check=True)

@@ -12,15 +12,18 @@ from regkey._native import ffi
 from .core import LIBRARY
 from .model import Blob, algorithm_of
 
-Operation = IntEnum("Operation", "GENERATE IMPORT CHECK_KEY SIGN_SEALED NEW_K1 SIGN_SPLIT EXCHANGE")
+Operation = IntEnum(
+    "Operation", "GENERATE IMPORT CHECK_KEY SIGN_SEALED NEW_K1 SIGN_SPLIT EXCHANGE PRIVATE_POWER"
+)
 Status = IntEnum(
     "Status",
     "OK BAD_REQUEST BAD_HEADER BAD_TAG BAD_SCALAR OTHER_VAULT NO_MASTER NO_RANDOMNESS TRY_AGAIN "
-    "BAD_PEER",
+    "BAD_PEER BAD_INPUT NO_RTM ABORTED FAULT",
     start=0,
 )
 
 LAYOUT = struct.Struct("<I16s" + "4s96s64s" * 2 + "48s" * 4 + "96sIQ")
+RSA_OPERANDS = struct.Struct("528s1296s1280s512s")
 NO_BLOB = Blob(bytes(4), bytes(64), bytes(48))
 
 
@@ -57,10 +60,24 @@ def labelled(header: bytes, blob: Blob = NO_BLOB) -> Blob:
     return replace(blob, header=header)
 
 
-def submit(vault: regkey.Vault, request: Request, message: bytes = b"") -> tuple[Status, Request]:
-    """The status and the reply. The library fills in the vault's check value."""
+def send(vault: regkey.Vault, request: Request, message: bytes) -> tuple[Status, bytes, bytes]:
+    """The status, and both as they came back. The library fills in the vault's check value."""
     text = ctypes.create_string_buffer(message)
     packed = request.pack(len(message), ctypes.addressof(text))
     buffer = ctypes.create_string_buffer(packed, LAYOUT.size)
     handle = ctypes.c_void_p(int(ffi.cast("uintptr_t", vault._handle)))
-    return Status(ctypes.CDLL(str(LIBRARY)).rk_submit(handle, buffer)), Request.unpack(buffer.raw)
+    return Status(ctypes.CDLL(str(LIBRARY)).rk_submit(handle, buffer)), buffer.raw, text.raw[:-1]
+
+
+def submit(vault: regkey.Vault, request: Request, message: bytes = b"") -> tuple[Status, Request]:
+    status, reply, _ = send(vault, request, message)
+    return status, Request.unpack(reply)
+
+
+def private_power(vault: regkey.Vault, key: Blob, number: int) -> tuple[Status, int]:
+    size = len(key.point) - 16
+    operands = RSA_OPERANDS.pack(key.point, key.wrapped, number.to_bytes(size), b"")
+    status, _, reply = send(
+        vault, Request(Operation.PRIVATE_POWER, key=labelled(key.header)), operands
+    )
+    return status, int.from_bytes(RSA_OPERANDS.unpack(reply)[-1][:size])

@@ -41,7 +41,8 @@ def draw_matrix(axes: Axes, outcomes: list[Outcome], platform: str) -> None:
             Rectangle((x - 0.48, y - 0.44), 0.96, 0.88, facecolor=fill, edgecolor="grey")
         )
         ink = "white" if outcome.recovered_from else "black"
-        axes.text(x, y, cell(outcome).replace("**key**", "KEY"), ha="center", va="center", c=ink)
+        text = cell(outcome).replace(f"**{outcome.prize}**", outcome.prize.upper())
+        axes.text(x, y, text, ha="center", va="center", c=ink)
     axes.set_title(f"What each attack got (in how many dumps): {platform}")
     axes.set_xticks(range(len(experiments)), experiments)
     axes.set_yticks(range(len(targets)), targets)

@@ -13,7 +13,7 @@ def cell(outcome: Outcome | None) -> str:
         return ""
     count = f" ({outcome.dumps})" if outcome.dumps > 1 else ""
     if outcome.recovered_from:
-        return f"**key**{count}"
+        return f"**{outcome.prize}**{count}"
     return f"{', '.join(sorted(outcome.fragments)) or 'nothing'}{count}"
 
 
@@ -38,8 +38,9 @@ def as_markdown(outcomes: list[Outcome]) -> str:
         rows += [[t, *(cell(cells.get((t, e))) for e in experiments)] for t in targets]
         lines += [*(f"| {' | '.join(row)} |" for row in rows), ""]
     legend = (
-        "**key**: the attacker recovered the private key. Otherwise, the secrets of which the "
-        "experimenter found a fragment. In brackets, the number of dumps."
+        "**key**: the attacker recovered the private key. **forgery**: a verifier accepted its "
+        "quote. Otherwise, the secrets of which the experimenter found a fragment. In brackets, "
+        "the number of dumps."
     )
     return "\n".join([*lines, legend, ""])
 

@@ -23,10 +23,11 @@ class Effort:
 
     atomic: int
     lime: int
+    instants: int  # at which Mimosa's arena is read
 
 
-FULL = Effort(atomic=200, lime=10)
-QUICK = Effort(atomic=4, lime=1)
+FULL = Effort(atomic=200, lime=10, instants=1000)
+QUICK = Effort(atomic=4, lime=1, instants=50)
 
 
 @dataclass
@@ -39,6 +40,7 @@ class Outcome:
     dumps_inside: int = 0  # the signing routine
     signatures: int = 0  # whose nonces were searched for, summed over the dumps
     fragments: dict[str, list[int]] = field(default_factory=dict)  # addresses, by secret
+    prize: str = "key"  # what the attacker is after
 
 
 class Trial:

@@ -15,7 +15,7 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-REQUEST_SIZE, STATUS_SIZE, UNLOCK_SIZE = 648, 40, 48
+REQUEST_SIZE, STATUS_SIZE, UNLOCK_SIZE = 648, 80, 48
 K1, SCALAR, MESSAGE = slice(184, 348), slice(348, 396), slice(636, 648)
 WRITE, READ = 1, 2
 SIGN_SEALED, NEW_K1, SIGN_SPLIT = 4, 5, 6
@@ -91,7 +91,7 @@ def at_random(count: int) -> Counter[str]:
         if chance.random() < 0.1:
             body[SCALAR] = chance.choice((bytes(48), b"\xff" * 48))
         if chance.random() < 0.2:
-            body[22] = chance.randrange(10)  # the algorithm
+            body[22] = chance.randrange(14)  # the algorithm
         return with_message(bytes(body), chance.choice((0, chance.randrange(5000))), ARGUMENT)
 
     def one() -> str:

@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 import regkey
-from regkey._algorithms import ALGORITHMS
+from regkey._algorithms import ON_CURVES
 from regkey._native import lib, pem
 from regkey.bench._loops import regkey_loop
 
@@ -17,7 +17,7 @@ vault = regkey.Vault.open(backend="kernel")
 
 if sys.argv[1] == "import":
     results = {}
-    for name, row in ALGORITHMS.items():
+    for name, row in ON_CURVES.items():
         for mode in row.modes:
             key = vault.import_key(f"{name}.plain", algorithm=name, mode=mode)
             key.save(f"{name}.{mode}")
