@@ -5,7 +5,7 @@ BIN := .venv/bin
 NATIVE := $(shell find csrc -type f ! -name '*.pyc') setup.py
 C_FILES := $(shell find csrc attacks -name '*.[ch]')
 
-.PHONY: demo test test-all quick lint format audit attacks fuzz check-install bench clean
+.PHONY: demo test test-all quick lint format audit attacks fuzz check-install bench evaluation notebooks clean
 
 demo: .venv/built
 	$(BIN)/regkey demo
@@ -50,6 +50,16 @@ check-install:
 
 bench: .venv/built
 	$(BIN)/python -m regkey.bench
+
+evaluation: .venv/tools
+	scripts/system-packages benchmarks
+	$(BIN)/python -m regkey.bench --out build/results
+	$(BIN)/python -m benchmarks.neighbours --out build/results
+	$(BIN)/python -m benchmarks.https --out build/results
+
+notebooks: .venv/tools
+	$(BIN)/pip install -q --disable-pip-version-check jupyterlab
+	$(BIN)/jupyter lab notebooks
 
 clean:
 	rm -rf .venv .tox build dist regkey/_lib *.egg-info

@@ -20,7 +20,7 @@ WORKERS = 2
 CONFIG = """\
 daemon off;
 worker_processes {workers};
-pid nginx.pid;
+pid {name}.pid;
 error_log stderr;
 events {{}}
 http {{
@@ -30,9 +30,10 @@ http {{
     server {{
         listen 127.0.0.1:{port} ssl reuseport;
         ssl_protocols TLSv1.2 TLSv1.3;
+        ssl_ecdh_curve X25519:prime256v1;
         ssl_certificate {name}.crt;
         ssl_certificate_key {name}.pem;
-        return 200 $pid;
+        return 200 {page};
     }}
 }}
 """
@@ -83,11 +84,15 @@ def is_worker(pid: int) -> bool:
 
 
 @contextmanager
-def serving(directory: Path, name: str, environment: Mapping[str, str]) -> Iterator[Nginx]:
-    """With the directory's NAME.crt and NAME.pem. Each reply is its worker's process id."""
+def serving(
+    directory: Path, name: str, environment: Mapping[str, str], *, page: str = "$pid"
+) -> Iterator[Nginx]:
+    """With the directory's NAME.crt and NAME.pem. The default page is the worker's process id."""
     port = free_port()
-    (directory / "nginx.conf").write_text(CONFIG.format(workers=WORKERS, port=port, name=name))
-    command: list[str | Path] = [program(), "-p", directory, "-c", "nginx.conf", "-e", "stderr"]
+    (directory / f"{name}.conf").write_text(
+        CONFIG.format(workers=WORKERS, port=port, name=name, page=page)
+    )
+    command: list[str | Path] = [program(), "-p", directory, "-c", f"{name}.conf", "-e", "stderr"]
     with subprocess.Popen(command, env=environment, stdin=subprocess.DEVNULL) as process:
         try:
             (server := Nginx(process, port)).wait_for()

@@ -1,45 +1,99 @@
-import json
+from dataclasses import asdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated
 
 from rich.console import Console
 from rich.progress import Progress
-from typer import Option, Typer
+from typer import Argument, Option, Typer
 
+from .._algorithms import ALGORITHMS
+from .._errors import Error
 from .._native import lib
 from .._vault import Vault
-from ..cli._files import STANDARD_OUTPUT, check_output, write
-from . import _field
-from ._contenders import comparisons
-from ._measure import FULL, QUICK, measure
-from ._report import as_json, show
+from ..cli._files import STANDARD_OUTPUT, check_output
+from ..cli._options import is_kernel
+from . import _output
+from ._report import as_json, describe_machine, show
+from ._setting import Setting
+from ._studies import STUDIES
+from ._studies.signing import WHOLE
+from ._table import Table
 
 app = Typer(add_completion=False, rich_markup_mode=None)
+
+NAMES_HELP = (
+    f"Studies: {', '.join(STUDIES)}. Or algorithms, such as ecdsa-p256 or rsa, which narrow "
+    "signing, sections and timing. Default: everything."
+)
+
+
+def select(names: list[str]) -> tuple[list[str], list[str]]:
+    """The studies and the algorithms. Algorithms alone mean their speed."""
+
+    def meant_by(name: str) -> list[str]:
+        return [known for known in ALGORITHMS if name in (known, known.partition("-")[0])]
+
+    for name in names:
+        if name not in STUDIES and not meant_by(name):
+            choices = ", ".join([*STUDIES, *ALGORITHMS])
+            raise Error(f"there is no study or algorithm {name!r}. Choose from: {choices}.")
+    algorithms = list(dict.fromkeys(known for name in names for known in meant_by(name)))
+    studies = [study for study in STUDIES if study in names or not names]
+    return studies or ["signing"], algorithms or list(ALGORITHMS)
+
+
+def run_studies(studies: list[str], setting: Setting, console: Console) -> list[Table]:
+    errors, tables = Console(stderr=True), []
+    for done, name in enumerate(studies):
+        # It is redrawn only between rounds: a thread of its own would disturb them.
+        with Progress(
+            console=errors, transient=True, auto_refresh=False, disable=not errors.is_terminal
+        ) as bar:
+            bar.add_task(name, total=len(studies), completed=done)
+            setting.tick = bar.refresh
+            found = list(STUDIES[name](setting))
+        for table in found:
+            show(table, console)
+        tables += found
+    for peer in sorted(setting.missing):
+        console.print(f"{peer} is not installed, so the rows that need it are left out.")
+    console.print(describe_machine(), highlight=False, markup=False)
+    return tables
 
 
 @app.command()
 def bench(
-    quick: Annotated[bool, Option("--quick", help="Fewer rounds: a few seconds.")] = False,
+    names: Annotated[list[str] | None, Argument(metavar="[NAME]...", help=NAMES_HELP)] = None,
+    quick: Annotated[bool, Option("--quick", help="Fewer rounds: under half a minute.")] = False,
+    backend: Annotated[
+        str, Option(metavar="NAME", help="simulated, kernel or auto.")
+    ] = "simulated",
     json_file: Annotated[
         str | None, Option("--json", metavar="FILE", help="Also write the results as JSON.")
     ] = None,
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="Write JSON, CSV and figures here.")
+    ] = None,
 ) -> None:
-    """Time whole operations on the simulated backend, interleaved with unprotected libraries."""
+    """Time RegKey, interleaved with unprotected libraries, and repeat the papers' evaluations."""
+    studies, algorithms = select(names or [])
     if json_file is not None:
         check_output(json_file, lib.RK_OUTPUT_PUBLIC)
-    plan = QUICK if quick else FULL
-    errors = Console(stderr=True)
-    bar = Progress(
-        console=errors, transient=True, auto_refresh=False, disable=not errors.is_terminal
-    )
-    missing: set[str] = set()
-    with TemporaryDirectory() as directory, Vault.ephemeral() as vault, bar:
-        pairs = [*comparisons(vault, Path(directory), missing), *_field.comparisons()]
-        task = bar.add_task("Signing", total=plan.rounds)
-        results = measure(pairs, plan, lambda: bar.update(task, advance=1, refresh=True))
+    vault = Vault.open(backend="kernel") if is_kernel(backend) else Vault.ephemeral()
+    if out is not None:
+        _output.prepare(out, "results")
+    with vault, TemporaryDirectory() as directory:
+        setting = Setting(vault, Path(directory), quick, algorithms)
+        tables = run_studies(studies, setting, Console(stderr=json_file in STANDARD_OUTPUT))
 
-    show(results, plan, missing, errors if json_file in STANDARD_OUTPUT else Console())
+    document = as_json(tables) | {
+        "backend": vault.backend,
+        "method": setting.method(WHOLE),
+        "missing": sorted(setting.missing),
+        "results": [asdict(result) for result in setting.results],
+    }
     if json_file is not None:
-        document = json.dumps(as_json(results, plan, missing), indent=2) + "\n"
-        write(json_file, lib.RK_OUTPUT_PUBLIC, document.encode())
+        _output.write_json(json_file, document)
+    if out is not None:
+        _output.write_all(out, "results", tables, document)

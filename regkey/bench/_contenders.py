@@ -1,122 +1,93 @@
 """Who is compared with whom. Within an algorithm, all use one key and one message."""
 
-from collections.abc import Callable, Iterator
+import timeit
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
-
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
 
 from .._algorithms import ALGORITHMS
 from .._errors import Error
+from .._private_key import PrivateKey
 from .._vault import Vault
 from ._loops import MESSAGE, Loop, libsecp256k1_loop, openssl_loop, regkey_loop
-from ._measure import Comparison, Contender
+from ._measure import BATCH, Contender
+from ._peers import awscrt_loop, cryptography_loop, python_loop
 from ._test_key import write_test_key
 
-GENERIC = "OpenSSL has only generic code for this curve, so it is a weak baseline"
-OTHER_SCHEME = "no library has the paper's Schnorr, so this is OpenSSL's ECDSA on the same curve"
-SLOW = 0.1  # of a turn, for what takes hundreds of microseconds
+OPENSSL = "OpenSSL, C"
+TURN = 0.005  # seconds, roughly
 
 
-def python_loop(sign: Callable[..., bytes], *options: object) -> Loop:
+def paced(contender: Contender, seconds: float = TURN) -> Contender:
+    """With turns of about that length, or else of one operation."""
+    # The best try counts: one interruption would make every turn short, and so its caches cold.
+    three = min(timeit.repeat(lambda: contender.run(3), number=1, repeat=4))
+    return replace(contender, scale=3 * seconds / three / BATCH)
+
+
+def on_threads(contenders: list[Contender], scale: float) -> Contender:
+    """Each on a thread of its own, with an equal share of the operations."""
+
     def run(count: int) -> bytes:
-        for _ in range(count):
-            signature = sign(MESSAGE, *options)
-        return signature
+        shares = [len(range(first, count, len(contenders))) for first in range(len(contenders))]
+        with ThreadPoolExecutor(len(contenders)) as pool:
+            work = [pool.submit(c.run, n) for c, n in zip(contenders, shares, strict=True) if n]
+        first, *_ = [part.result() for part in work]
+        return first
 
-    return run
-
-
-def side_by_side(first: Loop, second: Loop) -> Loop:
-    def run(count: int) -> bytes:
-        with ThreadPoolExecutor(1) as pool:
-            other = pool.submit(first, count // 2)
-            second(count // 2)
-        return other.result()
-
-    return run
+    return replace(contenders[0], run=run, scale=scale)
 
 
 class Entrants:
     """One algorithm's key, in RegKey and in its peers. Peers that are absent go in `missing`."""
 
     def __init__(self, algorithm: str, vault: Vault, directory: Path, missing: set[str]) -> None:
-        self._row, self._missing = ALGORITHMS[algorithm], missing
-        self._path = directory / f"{algorithm}.pem"
-        self._d = write_test_key(self._path, algorithm)
-        self._keys = {
-            mode: vault.import_key(self._path, algorithm=algorithm, mode=mode)
-            for mode in self._row.modes
-        }
-        self._sealed, self._public = self._keys["sealed"], self._keys["sealed"].public_key()
-        self._is_generic = self._row.curve != "prime256v1"
+        self.row, self._vault, self._missing = ALGORITHMS[algorithm], vault, missing
+        self.path = directory / f"{algorithm}.pem"
+        self._d = write_test_key(self.path, algorithm)
+        self._keys: dict[str, PrivateKey] = {}
+        # Whether a transaction commits is up to the machine, so its own study has that mode.
+        self.modes = [mode for mode in self.row.modes if mode != "transactional"]
+        self.public = self.key(self.modes[0]).public_key()
 
-    def comparisons(self, reference: Contender) -> Iterator[Comparison]:
-        """`reference` is the baseline for a scheme that no library has."""
-        name = self._row.name
-        baseline, caveat = self.openssl_or(reference)
-        if self._row.curve == "secp256k1":
-            if not (loop := libsecp256k1_loop(self._d, schnorr=name == "bip340")):
-                self._missing.add("libsecp256k1")
-                return
-            baseline, caveat = self._contender("libsecp256k1, C", loop), ""
-        for mode, key in self._keys.items():
-            scale = SLOW if mode == "split" and self._is_generic else 1
-            ours = self._contender(f"{mode}, C", regkey_loop(key), scale)
-            yield Comparison(ours, baseline, name, caveat)
-        if name in ("ecdsa-p256", "ecdsa-p384"):
-            yield Comparison(*self._from_python(), name)
-        if name == "ecdsa-p256":
-            yield from self._on_two_threads()
+    def key(self, mode: str) -> PrivateKey:
+        if mode not in self._keys:
+            self._keys[mode] = self._vault.import_key(self.path, algorithm=self.row.name, mode=mode)
+        return self._keys[mode]
 
-    def openssl_or(self, reference: Contender) -> tuple[Contender, str]:
-        if self._row.family in ("schnorr", "bip340"):
-            return reference, OTHER_SCHEME
-        return self.openssl(), GENERIC if self._is_generic else ""
+    def ours(self, mode: str) -> Contender:
+        return self._contender(f"{mode}, C", regkey_loop(self.key(mode)))
+
+    def from_python(self) -> Contender:
+        key = self.key(mode := self.modes[0])
+        if self.row.family == "ecdh":
+            return self._contender(f"{mode}, key.exchange", python_loop(key.exchange, self.public))
+        return self._contender(f"{mode}, key.sign", python_loop(key.sign, MESSAGE))
 
     def openssl(self) -> Contender:
-        prefix = self._public._prefix(None, None) if self._row.family == "sm2" else b""
-        loop = openssl_loop(self._path, self._row.name, prefix)
-        return self._contender("OpenSSL, C", loop, SLOW if self._is_generic else 1)
+        prefix = self.public._prefix(None, None) if self.row.family == "sm2" else b""
+        return self._contender(OPENSSL, openssl_loop(self.path, self.row.name, prefix))
 
-    def _from_python(self) -> tuple[Contender, Contender]:
-        plain = serialization.load_pem_private_key(self._path.read_bytes(), None)
-        assert isinstance(plain, ec.EllipticCurvePrivateKey)
-        theirs = python_loop(plain.sign, ec.ECDSA(getattr(hashes, self._row.hash.upper())()))
-        return (
-            self._contender("sealed, key.sign", python_loop(self._sealed.sign)),
-            self._contender("cryptography", theirs, SLOW if self._is_generic else 1),
-        )
+    @cached_property
+    def peers(self) -> list[Contender]:
+        """Every installed library that has the algorithm."""
+        loops = {
+            "cryptography": cryptography_loop(self.row, self.path),
+            "awscrt": awscrt_loop(self.row, self.path, self._missing),
+        }
+        if self.row.curve == "secp256k1":
+            loops["libsecp256k1, C"] = libsecp256k1_loop(self._d, schnorr=self.row.name == "bip340")
+            if not loops["libsecp256k1, C"]:
+                self._missing.add("libsecp256k1")
+        openssl = [] if self.row.family in ("schnorr", "bip340") else [self.openssl()]
+        return openssl + [self._contender(name, loop) for name, loop in loops.items() if loop]
 
-    def _on_two_threads(self) -> Iterator[Comparison]:
-        def many(threads: int) -> Loop:
-            return lambda count: self._sealed.sign_many([MESSAGE] * count, threads=threads)[-1]
-
-        yield Comparison(
-            self._contender("sign_many, 2 threads", many(2), scale=48),
-            self._contender("1 thread", many(1), scale=24),
-            self._row.name,
-        )
-        # A control: how well two threads that share nothing scale on this machine.
-        two = side_by_side(openssl_loop(self._path), openssl_loop(self._path))
-        yield Comparison(
-            self._contender("OpenSSL, 2 threads", two, scale=16),
-            self._contender("1 thread", openssl_loop(self._path), scale=8),
-            self._row.name,
-        )
-
-    def _contender(self, name: str, run: Loop, scale: float = 1) -> Contender:
-        return Contender(name, run, self._check, scale)
+    def _contender(self, name: str, run: Loop) -> Contender:
+        return paced(Contender(name, run, self._check))
 
     def _check(self, result: bytes) -> None:
-        if self._row.family != "ecdh":
-            self._public.verify(result, MESSAGE)
-        elif result != self._sealed.exchange(self._public):
-            raise Error(f"the contenders disagree on a secret of {self._row.name}.")
-
-
-def comparisons(vault: Vault, directory: Path, missing: set[str]) -> list[Comparison]:
-    entrants = [Entrants(algorithm, vault, directory, missing) for algorithm in ALGORITHMS]
-    reference = entrants[0].openssl()
-    return [pair for algorithm in entrants for pair in algorithm.comparisons(reference)]
+        if self.row.family != "ecdh":
+            self.public.verify(result, MESSAGE)
+        elif result != self.key("sealed").exchange(self.public):
+            raise Error(f"the contenders disagree on a secret of {self.row.name}.")

@@ -2,7 +2,7 @@
 
 import statistics
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -14,7 +14,7 @@ class Plan:
 
 
 BATCH = 200
-QUICK = Plan(rounds=15, batch=BATCH)
+QUICK = Plan(rounds=7, batch=BATCH)
 FULL = Plan(rounds=101, batch=BATCH)
 
 
@@ -65,23 +65,40 @@ def microseconds(contender: Contender, batch: int) -> float:
     return 1e6 * elapsed / count
 
 
-def measure(
-    comparisons: Sequence[Comparison], plan: Plan, after_round: Callable[[], None] = lambda: None
-) -> list[Result]:
-    times: dict[Contender, list[float]] = {
-        contender: [] for pair in comparisons for contender in (pair.subject, pair.baseline)
-    }
+Times = dict[Contender, list[float]]
+
+
+def take_turns(
+    contenders: Iterable[Contender], plan: Plan, after_round: Callable[[], None] = lambda: None
+) -> Times:
+    """Each one's microseconds for an operation, in each round."""
+    times: Times = {contender: [] for contender in contenders}
     for contender in times:
         microseconds(contender, plan.batch)  # warms up
     for number in range(plan.rounds):
         for contender in reversed(times) if number % 2 else times:
             times[contender].append(microseconds(contender, plan.batch))
         after_round()
+    return times
+
+
+def speedup(ours: list[float], theirs: list[float]) -> Spread:
+    return Spread.of([baseline / subject for subject, baseline in zip(ours, theirs, strict=True)])
+
+
+def per_second(times: list[float]) -> Spread:
+    return Spread.of([1e6 / time for time in times])
+
+
+def measure(
+    comparisons: Sequence[Comparison], plan: Plan, after_round: Callable[[], None] = lambda: None
+) -> list[Result]:
+    contenders = (contender for pair in comparisons for contender in (pair.subject, pair.baseline))
+    times = take_turns(contenders, plan, after_round)
 
     def result(pair: Comparison) -> Result:
         ours, theirs = times[pair.subject], times[pair.baseline]
-        ratios = [baseline / subject for subject, baseline in zip(ours, theirs, strict=True)]
         names = pair.topic, pair.caveat, pair.subject.name, pair.baseline.name
-        return Result(*names, *map(Spread.of, (ours, theirs, ratios)))
+        return Result(*names, Spread.of(ours), Spread.of(theirs), speedup(ours, theirs))
 
     return list(map(result, comparisons))

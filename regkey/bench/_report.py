@@ -1,109 +1,99 @@
-"""The results as a table and as JSON, with the machine and the method."""
+"""Tables on the terminal, and as JSON, CSV and Markdown, with the machine that gave them."""
 
+import csv
+import io
 import os
 import platform
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import asdict, astuple
 from importlib import metadata
 from pathlib import Path
 
 from rich import box
+from rich import table as layout
 from rich.console import Console
-from rich.table import Column, Table
+from rich.text import Text
 
-from . import _field
-from ._loops import MESSAGE, openssl_version
-from ._measure import Plan, Result, Spread
+from ._cffi import lib
+from ._loops import openssl_version
+from ._measure import Spread
+from ._table import Cell, Table, middle, number
 
 JSON_VERSION = 1
+PACKAGES = "cryptography", "awscrt", "py_arkworks_bls12381", "regkey"
 
 
 def machine() -> dict[str, str | int]:
     lines = Path("/proc/cpuinfo").read_text().splitlines()
     cpu = {name.strip(): value.strip() for name, _, value in (x.partition(":") for x in lines)}
-    return {
+    about: dict[str, str | int] = {
         "cpu": f"{cpu['model name']} (family {cpu['cpu family']}, model {cpu['model']})",
         "cpus": len(os.sched_getaffinity(0)),
         "virtual": "hypervisor" in cpu["flags"].split(),
+        "emulated": lib.is_emulated(),
         "python": platform.python_version(),
         "openssl": openssl_version(),
-        "cryptography": metadata.version("cryptography"),
-        "regkey": metadata.version("regkey"),
     }
+    for package in PACKAGES:
+        with suppress(metadata.PackageNotFoundError):
+            about[package] = metadata.version(package)
+    return about
 
 
-def method(plan: Plan) -> str:
-    return (
-        f"Whole signatures of a {len(MESSAGE)}-byte message: hashing, randomness, unwrapping and "
-        f"encoding. Median and quartiles of {plan.rounds} interleaved rounds; a speed-up is taken "
-        "within each round."
-    )
-
-
-def as_json(results: list[Result], plan: Plan, missing: set[str]) -> dict[str, object]:
-    return {
-        "version": JSON_VERSION,
-        "backend": "simulated",
-        "machine": machine(),
-        "method": method(plan),
-        "missing": sorted(missing),
-        "results": [asdict(result) for result in results],
-    }
-
-
-def cell(spread: Spread, digits: int, unit: str = "", factor: int = 1) -> str:
-    low, median, high = (f"{factor * x:.{digits}f}" for x in astuple(spread))
-    return f"[bold]{median}{unit}[/]\n[dim]{low}-{high}[/]"
-
-
-def new_table(title: str, words: list[str], headings: list[str]) -> Table:
-    columns = (Column(name, justify="left" if name in words else "right") for name in headings)
-    return Table(*columns, title=title, box=box.SIMPLE_HEAD)
-
-
-def algorithms_table(results: list[Result]) -> Table:
-    words = ["algorithm", "ours", "against"]
-    headings = ["algorithm", "ours", "µs", "against", "µs", "speed-up"]
-    table = new_table("On the simulated backend", words, headings)
-    caveats = [caveat for caveat in dict.fromkeys(result.caveat for result in results) if caveat]
-    for result in results:
-        table.add_row(
-            result.topic,
-            result.subject,
-            cell(result.subject_microseconds, 1),
-            result.baseline + (f" ({caveats.index(result.caveat) + 1})" if result.caveat else ""),
-            cell(result.baseline_microseconds, 1),
-            cell(result.speedup, 2, "×"),
-        )
-    table.caption = "\n".join(f"({number}) {text}" for number, text in enumerate(caveats, 1))
-    return table
-
-
-def field_table(results: list[Result]) -> Table:
-    headings = ["operation", "ours, ns", "OpenSSL, ns", "speed-up", "in the paper"]
-    table = new_table(f"{_field.TOPIC}: the ECDH paper's Table 2", ["operation"], headings)
-    for result in results:
-        _, _, (theirs, their_openssl) = _field.OPERATIONS[result.subject]
-        table.add_row(
-            result.subject,
-            cell(result.subject_microseconds, 1, factor=1000),
-            cell(result.baseline_microseconds, 1, factor=1000),
-            cell(result.speedup, 2, "×"),
-            f"{their_openssl / theirs:.2f}×",
-        )
-    return table
-
-
-def show(results: list[Result], plan: Plan, missing: set[str], console: Console) -> None:
-    console.print(algorithms_table([result for result in results if result.topic != _field.TOPIC]))
-    console.print(field_table([result for result in results if result.topic == _field.TOPIC]))
-    for peer in sorted(missing):
-        console.print(f"{peer} is not installed, so the rows against it are left out.")
+def describe_machine() -> str:
     about = machine()
-    kind = "virtual CPUs" if about["virtual"] else "CPUs"
-    console.print(method(plan), highlight=False)
-    console.print(
-        f"{about['cpu']}, {about['cpus']} {kind}; OpenSSL {about['openssl']}, "
-        f"cryptography {about['cryptography']}, Python {about['python']}.",
-        highlight=False,
-        markup=False,
-    )
+    names = "python", "openssl", *PACKAGES
+    versions = ", ".join(f"{name} {about[name]}" for name in names if name in about)
+    return f"{about['cpu']}, {about['cpus']} {'virtual ' * bool(about['virtual'])}CPUs; {versions}."
+
+
+def as_json(tables: Iterable[Table]) -> dict[str, object]:
+    wanted = "title", "ran_on", "method", "notes", "rows"
+    parts = {table.name: {key: asdict(table)[key] for key in wanted} for table in tables}
+    return {"version": JSON_VERSION, "machine": machine(), "tables": parts}
+
+
+def as_csv(table: Table) -> str:
+    """A column with a spread becomes three."""
+    spread = {c for c in table.columns for row in table.rows if isinstance(row.get(c), Spread)}
+    suffixes = " (lower quartile)", "", " (upper quartile)"
+
+    def fields(column: str, cell: Cell) -> tuple[Cell, ...]:
+        if isinstance(cell, Spread):
+            return astuple(cell)
+        return (None, cell, None) if column in spread else (cell,)
+
+    writer = csv.writer(text := io.StringIO())
+    names = (c + suffix for c in table.columns for suffix in (suffixes if c in spread else [""]))
+    writer.writerow([*names, "ran on", "cpu"])
+    for row in table.rows:
+        values = (value for c in table.columns for value in fields(c, row.get(c)))
+        writer.writerow([*values, table.ran_on, machine()["cpu"]])
+    return text.getvalue()
+
+
+def as_markdown(table: Table) -> str:
+    rows = [table.columns, ["---"] * len(table.columns)]
+    rows += [[middle(row.get(column)) for column in table.columns] for row in table.rows]
+    lines = ("| " + " | ".join(cell.replace("|", "\\|") for cell in row) + " |" for row in rows)
+    about = " ".join([f"Ran on: {table.ran_on}.", table.method, *table.notes])
+    return "\n".join([f"## {table.title}", "", *lines, "", about, ""])
+
+
+def styled(cell: Cell) -> Text:
+    if not isinstance(cell, Spread):
+        return Text(middle(cell))
+    quartiles = f"\n{number(cell.lower_quartile)}-{number(cell.upper_quartile)}"
+    return Text.assemble((middle(cell), "bold"), (quartiles, "dim"))
+
+
+def show(table: Table, console: Console) -> None:
+    grid = layout.Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    for column in table.columns:
+        is_text = any(isinstance(row.get(column), str) for row in table.rows)
+        grid.add_column(column, justify="left" if is_text else "right", overflow="fold")
+    for row in table.rows:
+        grid.add_row(*(styled(row.get(column)) for column in table.columns))
+    console.print(Text.assemble((table.title, "bold"), f" ({table.ran_on})"), grid)
+    console.print(Text(" ".join([table.method, *table.notes]) + "\n"))

@@ -1,3 +1,6 @@
+"""Plain keys that every contender can load. They protect nothing."""
+
+import hashlib
 import os
 from pathlib import Path
 
@@ -5,10 +8,33 @@ from .._algorithms import ALGORITHMS
 from .._errors import Error
 from ._cffi import ffi, lib
 
+# Finding RSA's primes would take seconds. These are their distances from two fixed numbers.
+PRIME_OFFSETS = {1024: (549, 166), 2048: (71, 117), 3072: (272, 1691), 4096: (1583, 2314)}
+
 
 def write_test_key(path: Path, algorithm: str = "ecdsa-p256") -> int:
-    """Make a plain, throw-away key that every contender can load. Returns its d."""
-    curve, d = ALGORITHMS[algorithm].curve, ffi.new("uint8_t[64]")
-    if not (size := lib.openssl_generate(curve.encode(), os.fsencode(path), d)):
-        raise Error(f"the system's OpenSSL cannot write a key on {curve} to {path}.")
+    """Returns its d. An EC key is random, and an RSA key always the same."""
+    row, d = ALGORITHMS[algorithm], ffi.new("uint8_t[64]")
+    if row.bits:
+        return write_rsa_key(path, row.bits)
+    if not (size := lib.openssl_generate(row.curve.encode(), os.fsencode(path), d)):
+        raise Error(f"the system's OpenSSL cannot write a key on {row.curve} to {path}.")
     return int.from_bytes(ffi.buffer(d, size))
+
+
+def write_rsa_key(path: Path, bits: int) -> int:
+    from cryptography.hazmat.primitives import serialization as forms  # slow to import in a guest
+    from cryptography.hazmat.primitives.asymmetric import rsa
+
+    p, q = (
+        (int.from_bytes(hashlib.shake_128(name).digest(bits // 16)) | 3 << bits // 2 - 2) + offset
+        for name, offset in zip((b"p", b"q"), PRIME_OFFSETS[bits], strict=True)
+    )
+    public = rsa.RSAPublicNumbers(65537, p * q)
+    d = rsa.rsa_recover_private_exponent(public.e, p, q)
+    numbers = rsa.RSAPrivateNumbers(p, q, d, d % (p - 1), d % (q - 1), pow(q, -1, p), public)
+    key = numbers.private_key(unsafe_skip_rsa_key_validation=True)
+    path.write_bytes(
+        key.private_bytes(forms.Encoding.PEM, forms.PrivateFormat.PKCS8, forms.NoEncryption())
+    )
+    return d

@@ -1,0 +1,55 @@
+"""Calls of the core's routines, recorded so that each can be timed alone. See tools/recorder.h."""
+
+import os
+import secrets
+from collections import defaultdict
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from .. import _native
+from .._algorithms import Algorithm
+from .._errors import Error
+from .._private_key import PrivateKey
+from .._vault import Vault
+from ._cffi import ffi, lib
+from ._loops import regkey_loop
+
+Recording = _native.Handle
+Recordings = dict[str, list[Recording]]  # by routine
+
+
+def ours(handle: _native.Handle, kind: str) -> _native.Handle:
+    return _native.ffi.cast(f"struct rk_{kind} *", handle)
+
+
+def record(row: Algorithm, *, fixed: bool, rsa_key: Path | None = None) -> Recordings:
+    """All that a vault and its keys do. `fixed` means a master key and seeds of 0, and d = 1."""
+    vault = Vault(ours(lib.recorder_vault_new(not fixed), "vault"))
+    if rsa_key:
+        regkey_loop(vault.import_key(rsa_key, mode="no-tsx"))(1)
+    for mode in () if rsa_key else row.modes:
+        width = 48 if row.curve == "secp384r1" else 32
+        d = 1 if fixed else 1 + secrets.randbits(160 if row.curve == "sect163k1" else 8 * width - 1)
+        names = os.fsencode(row.name), os.fsencode(mode)
+        key = PrivateKey(
+            vault, ours(lib.recorder_import(vault._handle, *names, d.to_bytes(width)), "key")
+        )
+        # A thread keeps its k1 for a key, and the fixed keys are all alike. A new one has none.
+        with ThreadPoolExecutor(1) as thread:
+            thread.submit(regkey_loop(key), 1).result()
+        vault.generate(row.name, mode=mode)
+
+    taken = defaultdict(list)
+    while recording := lib.recording_take():
+        symbol = ffi.string(lib.recording_routine(recording)).decode()
+        name = symbol.removeprefix("rk_").removeprefix("core_")
+        taken[name].append(ffi.gc(recording, lib.recording_free))
+    return taken
+
+
+def nanoseconds(recordings: Sequence[Recording], *, leak: bool = False) -> list[float]:
+    times = ffi.new("double[]", len(recordings))
+    if not lib.recordings_time(recordings, len(recordings), leak, times):
+        raise Error("a recorded call of the core failed when it was repeated.")
+    return list(times)

@@ -1,0 +1,106 @@
+"""Does a routine's time depend on its secrets? Fixed ones against random ones, after dudect."""
+
+import math
+import random
+import statistics
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+from cryptography.hazmat.primitives import serialization as forms
+from cryptography.hazmat.primitives.asymmetric import rsa
+
+from ..._algorithms import ALGORITHMS, Algorithm
+from .._measure import Spread
+from .._recorder import Recording, Recordings, nanoseconds, record
+from .._setting import Setting, platform
+from .._table import Panel, Row, Table
+from .sections import IN_USER_SPACE
+
+THRESHOLD = 4.5  # of |t|, as is customary
+CONTROL = "control: a branch on each key bit"
+
+
+def differences(
+    fixed: list[Recording], others: list[Recording], pairs: int, *, leak: bool = False
+) -> list[float]:
+    """Random minus fixed, in nanoseconds. The two of a pair run back to back, in a random order."""
+    signs = random.choices((1, -1), k=pairs)
+    calls = [
+        call for sign in signs for call in (random.choice(fixed), random.choice(others))[::sign]
+    ]
+    times = nanoseconds(calls, leak=leak)
+    return [sign * (b - a) for sign, a, b in zip(signs, times[::2], times[1::2], strict=True)]
+
+
+def judge(name: str, samples: list[float]) -> Row:
+    """A paired t-test without the largest quarter, which is the machine's noise, of either sign."""
+    kept = sorted(samples, key=abs)[: len(samples) * 3 // 4]
+    t = abs(statistics.fmean(kept)) * math.sqrt(len(kept)) / (statistics.stdev(kept) or 1)
+    verdict = "LEAKS" if t > THRESHOLD else "no leak seen"
+    return {
+        "routine": name,
+        "pairs": len(samples),
+        "difference, ns": Spread.of(samples),
+        "|t|": t,
+        "verdict": verdict,
+    }
+
+
+def random_rsa_key(row: Algorithm, directory: Path) -> Path:
+    key, path = rsa.generate_private_key(65537, row.bits), directory / "random.pem"
+    path.write_bytes(
+        key.private_bytes(forms.Encoding.PEM, forms.PrivateFormat.PKCS8, forms.NoEncryption())
+    )
+    return path
+
+
+def pool(setting: Setting, row: Algorithm, *, fixed: bool) -> Recordings:
+    """As many fixed calls as random ones, so that both come from equally cold memory."""
+    calls: Recordings = defaultdict(list)
+    for _ in range((2 if row.bits else 16) * (1 if setting.quick else 8)):
+        rsa_key = None
+        if row.bits:
+            rsa_key = (
+                setting.entrants(row.name).path if fixed else random_rsa_key(row, setting.directory)
+            )
+        for routine, recorded in record(row, fixed=fixed, rsa_key=rsa_key).items():
+            calls[routine].append(recorded[0])
+    return calls
+
+
+def study(setting: Setting) -> Iterator[Table]:
+    pairs = 400 if setting.quick else 10_000
+    rows: dict[str, Row] = {}
+    control = None
+    # The larger RSA sizes come from the same generator, and would take minutes.
+    for row in (ALGORITHMS[name] for name in setting.algorithms if ALGORITHMS[name].bits <= 1024):
+        fixed, others = pool(setting, row, fixed=True), pool(setting, row, fixed=False)
+        for routine in fixed:
+            if routine not in rows:
+                rows[routine] = judge(routine, differences(fixed[routine], others[routine], pairs))
+                setting.tick()
+        first = list(fixed)[1]  # after check_value
+        control = control or judge(
+            CONTROL, differences(fixed[first], others[first], pairs, leak=True)
+        )
+    if control:
+        method = (
+            "A master key and seeds of 0 and d = 1, against random ones. A paired "
+            f"t-test, without the noisiest quarter of the pairs; above {THRESHOLD} is a leak. The "
+            "control is one of the routines, with a leaky loop before it."
+        )
+        panels = (
+            Panel(("difference, ns",), "random minus fixed (ns)", reference=0),
+            Panel(("|t|",), "|t|, the evidence of a leak", log=True, reference=THRESHOLD),
+        )
+        title = "Timing: fixed against random secrets"
+        yield Table(
+            "timing",
+            title,
+            platform(IN_USER_SPACE),
+            method,
+            [*rows.values(), control],
+            ("routine",),
+            panels,
+        )

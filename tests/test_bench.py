@@ -1,0 +1,108 @@
+"""The benchmarks give whole, checked results. No speed is asserted here."""
+
+import csv
+import json
+import os
+import random
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import regkey
+from attacks.audit.binary import symbols
+from attacks.harness.core import LIBRARY
+from regkey._algorithms import ALGORITHMS
+from regkey.bench import _peers
+from regkey.bench._command import select
+from regkey.bench._measure import Comparison, Contender, Plan, measure
+from regkey.bench._setting import Setting
+from regkey.bench._studies import STUDIES, timing
+
+ROOT = Path(__file__).parent.parent
+
+
+def run(module, *arguments):
+    command = [sys.executable, "-m", module, "--quick", *arguments]
+    subprocess.run(command, check=True, env=os.environ | {"PYTHONPATH": str(ROOT)})
+
+
+def check_files(directory, name):
+    tables = json.loads(Path(directory, f"{name}.json").read_text())["tables"]
+    for stem, table in tables.items():
+        assert Path(directory, f"{stem}.png").read_bytes().startswith(b"\x89PNG")
+        rows = list(csv.DictReader(Path(directory, f"{stem}.csv").read_text().splitlines()))
+        assert [row["ran on"] for row in rows] == [table["ran_on"]] * len(table["rows"])
+        assert table["title"] in Path(directory, f"{name}.md").read_text()
+    return tables
+
+
+@pytest.mark.slow
+def test_every_study_writes_its_table_and_figure():
+    run("regkey.bench", "--json", "r.json", "--out", "a b/out")
+    report, tables = json.loads(Path("r.json").read_text()), check_files("a b/out", "results")
+    assert (report["backend"], set(STUDIES) <= set(tables)) == ("simulated", True)
+    assert {"cpu", "openssl", "awscrt"} < set(report["machine"])
+    assert {"sealed, C", "split, C"} < {result["subject"] for result in report["results"]}
+    for speedup in (result["speedup"] for result in report["results"]):
+        assert 0 < speedup["lower_quartile"] <= speedup["median"] <= speedup["upper_quartile"]
+    for name in "signing", "sections":
+        expected = set(ALGORITHMS) - {"bip340"} if report["missing"] else set(ALGORITHMS)
+        assert expected <= {row["algorithm"] for row in tables[name]["rows"]}
+    timed = {f"rk_core_{row['routine']}" for row in tables["timing"]["rows"]}
+    assert set(symbols(LIBRARY)) <= timed
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize(("name", "program"), [("https", "ab"), ("neighbours", "sysbench")])
+def test_the_benchmarks_of_other_programs(lab, name, program):
+    if not shutil.which(program):
+        pytest.skip(f"needs {program}, which `make evaluation` installs")
+    run(f"benchmarks.{name}", "--out", "out")
+    assert len(check_files("out", name)) == 2
+
+
+def test_selection_by_name():
+    assert select([]) == (list(STUDIES), list(ALGORITHMS))
+    assert select(["ecdh", "sm2"]) == (["signing"], ["ecdh-p256", "ecdh-k163", "sm2"])
+    assert select(["timing", "rsa-1024"]) == (["timing"], ["rsa-1024"])
+    with pytest.raises(regkey.Error, match="no study or algorithm 'p256'. Choose from: signing"):
+        select(["p256"])
+
+
+def test_a_missing_peer_is_named(vault, tmp_path, monkeypatch):
+    monkeypatch.setattr(_peers, "find_spec", lambda name: None)
+    setting = Setting(vault, tmp_path, quick=True)
+    assert [peer.name for peer in setting.entrants("ecdsa-p256").peers] == [
+        "OpenSSL, C",
+        "cryptography",
+    ]
+    assert setting.missing == {"awscrt"}
+
+
+def test_the_timing_test_sees_a_shift_under_heavy_noise():
+    chance = random.Random(1)
+    noise = [chance.gauss(0, 30) * chance.choice((1, 1, 1, 1, 1000)) for _ in range(2000)]
+    assert timing.judge("", noise)["verdict"] == "no leak seen"
+    assert timing.judge("", [sample + 10 for sample in noise])["verdict"] == "LEAKS"
+
+
+def test_the_timing_test_has_as_many_fixed_calls_as_random_ones(vault, tmp_path):
+    setting, row = Setting(vault, tmp_path, quick=True), ALGORITHMS["ecdsa-p256"]
+    fixed, others = (timing.pool(setting, row, fixed=choice) for choice in (True, False))
+    assert "ecdsa_p256_new_k1" in fixed
+    assert {name: len(calls) for name, calls in fixed.items()} == dict.fromkeys(others, 16)
+
+
+def test_contenders_take_turns_and_a_wrong_result_stops_the_run(vault):
+    turns = []
+    a, b = (Contender(n, lambda _, n=n: turns.append(n), lambda _: None) for n in "ab")
+    measure([Comparison(a, b)], Plan(rounds=3, batch=1))
+    assert "".join(turns) == "ab" + "ab" + "ba" + "ab"
+
+    public = vault.generate().public_key()
+    cheat = Contender("cheat", lambda _: bytes(64), lambda result: public.verify(result, b""))
+    with pytest.raises(regkey.InvalidSignature):
+        measure([Comparison(cheat, b)], Plan(rounds=3, batch=1))
