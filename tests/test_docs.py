@@ -34,6 +34,7 @@ def test_python_examples(page):
         "README.md",
         "docs/algorithms.md",
         "docs/openssl.md",
+        "docs/rsa.md",
         "docs/howto/certificate-authority.md",
         "docs/howto/import.md",
     ],
@@ -52,8 +53,12 @@ def test_shell_examples(monkeypatch, page):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links(page):
-    for target in re.findall(r"\]\(([^)#]+)", page.read_text()):
-        assert (page.parent / target).exists(), target
+    for name, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / name if name else page
+        assert target.exists(), name
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]
 
 
 @pytest.mark.exhaustive
@@ -61,3 +66,13 @@ def test_the_labs_example(lab):
     [example] = blocks("docs/lab.md", "python")
     assert b"master key: unlocked" in subprocess.check_output([sys.executable, "-c", example])
     Path("ram.raw").unlink()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("language", ["python", "sh"])
+def test_the_examples_of_attestation(monkeypatch, language):
+    shutil.copy(ROOT / "README.md", ".")
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    [example] = blocks("docs/attestation.md", language)
+    command = [sys.executable, "-c"] if language == "python" else ["sh", "-ec"]
+    subprocess.run([*command, example], check=True)
