@@ -1,5 +1,6 @@
 """The co-processor and the memory, as clients and an operator meet them."""
 
+import asyncio
 import io
 import os
 import socket
@@ -70,6 +71,22 @@ def test_slow_silent_and_deaf_clients_hold_nobody_up(service):
         slow.sendall(REQUEST.pack(CLAIM)[9:])
         slow.shutdown(socket.SHUT_WR)
         assert slow.recv(4) == b"RKAG"
+
+
+@pytest.mark.parametrize("sent", [b"", REQUEST.pack(CLAIM)[:9], REQUEST.pack(CLAIM)], ids=len)
+def test_a_client_that_never_ends_its_request_is_dropped_at_the_deadline(monkeypatch, sent):
+    async def admit(connection):
+        streams = await asyncio.open_connection(sock=connection)
+        admission = asyncio.create_task(_server.Server(memory=None)._admit(*streams))
+        done, _ = await asyncio.wait([admission], timeout=30)
+        assert done
+
+    monkeypatch.setattr(_server, "DEADLINE", 0.01)
+    client, connection = socket.socketpair()
+    with client:
+        client.sendall(sent)
+        asyncio.run(admit(connection))
+        assert client.recv(1, socket.MSG_DONTWAIT) == b""
 
 
 def test_a_crowd_of_silent_clients_loses_its_oldest(service):
