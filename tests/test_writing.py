@@ -39,6 +39,21 @@ def test_a_full_disk_changes_nothing(cli, inject, command):
     assert contents() == before
 
 
+@pytest.mark.parametrize("command", WRITERS, ids=lambda command: command[0])
+def test_a_rename_that_the_disk_does_not_confirm_is_reported(cli, inject, vault_files, command):
+    before = contents()
+    inject("directory-sync-fails")
+    assert "is written, but a crash could undo that: Input/output error" in cli.fails(*command)
+    assert contents() != before
+    assert vault_files.open().load("key.pem").mode == "sealed"
+
+
+def test_a_file_system_that_cannot_sync_a_directory_is_no_error(cli, inject, vault):
+    inject("no-directory-sync")
+    cli("keygen", "-o", "new.pem")
+    assert vault.load("new.pem").mode == "sealed"
+
+
 @pytest.mark.parametrize(
     "moment", ["killed-in-write", "killed-before-rename", "killed-after-rename"]
 )

@@ -91,6 +91,10 @@ int fsync(int fd)
 {
 	if (fault(is_temporary(fd) ? "killed-before-rename" : "killed-after-rename"))
 		raise(SIGKILL);
+	if (!is_temporary(fd) && (fault("directory-sync-fails") || fault("no-directory-sync"))) {
+		errno = fault("no-directory-sync") ? EINVAL : EIO;
+		return -1;
+	}
 	return (int)real_syscall(SYS_fsync, fd);
 }
 

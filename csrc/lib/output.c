@@ -120,32 +120,44 @@ static bool write_beside_and_rename(const char *path, const struct stat *old, en
 		errno = cause;
 		return false;
 	}
-	fd = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	if (fd >= 0) {
-		fsync(fd);
-		close(fd);
-	}
 	return true;
+}
+
+/* A directory that we may not read, or whose file system has no such sync, is no failure. */
+static bool sync_directory_of(const char *path)
+{
+	char buffer[PATH_MAX];
+	int fd = open(directory_of(path, buffer), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	bool ok = true;
+
+	if (fd < 0)
+		return true;
+	if (fsync(fd) != 0 && errno != EINVAL && errno != EBADF && errno != ENOTSUP)
+		ok = rk_fail_errno("%s is written, but a crash could undo that", path);
+	close(fd);
+	return ok;
 }
 
 bool rk_write_file(const char *path, enum rk_output kind, const void *data, size_t size)
 {
 	char target[PATH_MAX];
 	struct stat old;
-	bool ok;
 
 	if (!rk_check_output(path, kind))
 		return false;
 	if (stat(path, &old) != 0) {
-		ok = write_beside_and_rename(path, NULL, kind, data, size);
+		if (write_beside_and_rename(path, NULL, kind, data, size))
+			return sync_directory_of(path);
 	} else if (S_ISREG(old.st_mode)) {
 		/* Replace the file that a symbolic link points to, and keep the link. */
-		ok = realpath(path, target) &&
-		     write_beside_and_rename(target, &old, kind, data, size);
+		if (realpath(path, target) &&
+		    write_beside_and_rename(target, &old, kind, data, size))
+			return sync_directory_of(target);
 	} else {
 		int fd = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
 
-		ok = fd >= 0 && write_and_close(fd, data, size);
+		if (fd >= 0 && write_and_close(fd, data, size))
+			return true;
 	}
-	return ok || rk_fail_errno("cannot write %s", path);
+	return rk_fail_errno("cannot write %s", path);
 }
