@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 from .._native import lib
-from ._files import check_inputs, check_output, reading, write
+from ._files import check_files, reading, write
 from ._options import Backend, PassphraseFile, VaultPath, admit_simulation, open_vault_to_sign
 
 commands = Typer()
@@ -25,9 +25,7 @@ def decrypt(
     backend: Backend = "auto",
 ) -> None:
     """Decrypt with RSA-OAEP."""
-    inputs = file, key, vault, passphrase_file
-    check_inputs(*inputs)
-    check_output(output, lib.RK_OUTPUT_SECRET, inputs=inputs)
+    check_files(output, lib.RK_OUTPUT_SECRET, file, key, vault, passphrase_file)
     with reading(file) as source:
         ciphertext = source.read(lib.RK_SIGNATURE_MAX + 1)
     with open_vault_to_sign(vault, passphrase_file, backend) as opened:

@@ -6,7 +6,7 @@ from typer import Option, Typer
 
 from .._native import lib
 from .._public_key import load_public_key
-from ._files import check_inputs, check_output, write
+from ._files import check_files, write
 from ._options import Backend, PassphraseFile, VaultPath, admit_simulation, open_vault_to_sign
 
 commands = Typer()
@@ -23,9 +23,7 @@ def derive(
     backend: Backend = "auto",
 ) -> None:
     """Compute an ECDH shared secret."""
-    inputs = key, peer, vault, passphrase_file
-    check_inputs(*inputs)
-    check_output(output, lib.RK_OUTPUT_SECRET, inputs=inputs)
+    check_files(output, lib.RK_OUTPUT_SECRET, key, peer, vault, passphrase_file)
     public_key = load_public_key(peer)
     with open_vault_to_sign(vault, passphrase_file, backend) as opened:
         secret = opened.load(key).exchange(public_key, cofactor=cofactor)

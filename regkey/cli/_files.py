@@ -39,6 +39,12 @@ def check_output(path: str, kind: int, *, inputs: tuple[str | None, ...] = ()) -
     checked(lib.rk_check_output(c_path(path), kind))
 
 
+def check_files(output: str, kind: int, *inputs: str | None) -> None:
+    """Both checks, for a command that reads all of `inputs` and writes `output`."""
+    check_inputs(*inputs)
+    check_output(output, kind, inputs=inputs)
+
+
 def write(path: str, kind: int, data: bytes) -> None:
     if path in STANDARD_OUTPUT:
         sys.stdout.buffer.write(data)

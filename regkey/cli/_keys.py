@@ -10,7 +10,7 @@ from .._errors import Error
 from .._native import lib, pem
 from .._private_key import PrivateKey
 from .._public_key import load_public_key
-from ._files import check_inputs, check_output, write
+from ._files import check_files, check_inputs, check_output, write
 from ._options import (
     Algorithm,
     Backend,
@@ -81,9 +81,7 @@ def import_(
     backend: Backend = "auto",
 ) -> None:
     """Protect an existing private key."""
-    inputs = plain_key, key_passphrase_file, vault, passphrase_file
-    check_inputs(*inputs)
-    check_output(output, output_kind(force), inputs=inputs)
+    check_files(output, output_kind(force), plain_key, key_passphrase_file, vault, passphrase_file)
     with open_vault(vault, passphrase_file, backend) as opened:
         key = opened.import_key(
             plain_key, algorithm=algorithm, mode=mode, passphrase_file=key_passphrase_file

@@ -10,7 +10,7 @@ from .._algorithms import ALGORITHMS
 from .._ids import check_under_ids, ids_to_try
 from .._native import id_bytes, lib, scheme, text
 from .._public_key import PublicKey, load_public_key
-from ._files import check_inputs, check_output, reading, write
+from ._files import check_files, check_inputs, reading, write
 from ._options import (
     Algorithm,
     Backend,
@@ -78,9 +78,7 @@ def sign(
     backend: Backend = "auto",
 ) -> None:
     """Sign a file."""
-    inputs = file, key, vault, passphrase_file
-    check_inputs(*inputs)
-    check_output(output, lib.RK_OUTPUT_PUBLIC, inputs=inputs)
+    check_files(output, lib.RK_OUTPUT_PUBLIC, file, key, vault, passphrase_file)
     with reading(file) as message, open_vault_to_sign(vault, passphrase_file, backend) as opened:
         signer = opened.load(key)
         scheme(signer.algorithm, hash, prehashed, format, id_bytes(id), padding)  # fails early
