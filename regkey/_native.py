@@ -54,6 +54,10 @@ def c_bytes(data: Bytes, what: str) -> Handle:
     return ffi.from_buffer("uint8_t[]", view if view.c_contiguous else view.tobytes())
 
 
+def as_bytes(data: Bytes, what: str) -> bytes:
+    return bytes(ffi.buffer(c_bytes(data, what)))
+
+
 class Passphrase:
     """Where the helper gets a passphrase: a file, a value given for an experiment, or a prompt."""
 
@@ -72,7 +76,7 @@ class Passphrase:
 def id_bytes(id: str | Bytes | None) -> bytes | None:
     if isinstance(id, str):
         return id.encode(errors="surrogateescape")
-    return None if id is None else bytes(ffi.buffer(c_bytes(id, "ID")))
+    return None if id is None else as_bytes(id, "ID")
 
 
 def check_names(**options: object) -> None:

@@ -11,9 +11,10 @@ from pathlib import Path
 
 import regkey
 from regkey import attest
-from regkey.attest import _process, _state
+from regkey.attest import _state
 from regkey.attest._measurement import measure_process
 from regkey.attest._memory import BUFFER_NAME
+from regkey.attest._operator import ready_server
 from regkey.attest._quote import claim_of, message_of
 from regkey.attest._scheme import SESSION_HEAD, SUBKEY_SIZE, select, session_size
 from regkey.bench._test_key import write_test_key
@@ -114,10 +115,7 @@ class OtsAttester(Attester):
     def __init__(self, directory: Path, running: ExitStack) -> None:
         self._public, socket = attest.init(directory), directory / "socket"
         self._master = _state.load(directory)
-        server = _process.started("_server", directory, socket, stdin=subprocess.PIPE)
-        self._server = running.enter_context(server)
-        if not (self._server.stdout and self._server.stdout.read(1)):
-            raise _process.failure_of(self._server, "server")
+        self._server = running.enter_context(ready_server(directory, socket))
         self._start(running, "ots-ske", socket)
         self._measurement = measure_process(self._child.pid)
         self.forger = OtsForger(self._master.public)

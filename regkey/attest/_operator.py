@@ -12,7 +12,7 @@ from pathlib import Path
 from .._errors import Error
 from .._native import FilePath, c_path, checked, lib
 from . import _state
-from ._process import failure_of, started
+from ._process import Child, failure_of, started
 from ._scheme import DEFAULT, MasterKey, Parameters
 from ._verifier import PublicKey
 
@@ -57,12 +57,18 @@ def create(directory: Path, parameters: Parameters) -> PublicKey:
 
 
 @contextmanager
-def serve(directory: FilePath, socket: FilePath) -> Iterator[None]:
-    """Run the co-processor and the memory, each in its own process, for the length of a `with`."""
-    with started("_server", as_path(directory), as_path(socket), stdin=subprocess.PIPE) as server:
+def ready_server(directory: Path, socket: Path) -> Iterator[Child]:
+    with started("_server", directory, socket, stdin=subprocess.PIPE) as server:
         assert server.stdout
         if not server.stdout.read(1):
             raise failure_of(server, "server")
+        yield server
+
+
+@contextmanager
+def serve(directory: FilePath, socket: FilePath) -> Iterator[None]:
+    """Run the co-processor and the memory, each in its own process, for the length of a `with`."""
+    with ready_server(as_path(directory), as_path(socket)) as server:
         yield
         assert server.stdin
         server.stdin.close()  # asks it to stop

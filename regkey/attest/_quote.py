@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import BinaryIO, Self
 
 from .._errors import Error, InvalidSignature
-from .._native import Bytes, c_bytes, ffi
+from .._native import Bytes, as_bytes, c_bytes, ffi
 from ._curve import G1_SIZE, G2_SIZE, G1Point, G2Point, decode_point
 from ._encoding import Layout, digest
 from ._scheme import COUNTER_SIZE, Signature
@@ -16,10 +16,6 @@ BLOCK = 1 << 18
 
 COMPRESSED = Layout(b"RKAQ", (DIGEST_SIZE, COUNTER_SIZE, G2_SIZE, G1_SIZE))
 FULL = Layout(b"RKAF", (*COMPRESSED.sizes, G1_SIZE))
-
-
-def as_bytes(value: Bytes, what: str) -> bytes:
-    return bytes(ffi.buffer(c_bytes(value, what)))
 
 
 def claim_of(result: Bytes | BinaryIO, nonce: Bytes) -> bytes:

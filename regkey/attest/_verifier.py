@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import BinaryIO
 
 from .._errors import Error, InvalidSignature
-from .._native import Bytes, FilePath, c_path
+from .._native import Bytes, FilePath, as_bytes, c_path
 from . import _scheme
 from ._encoding import TEXT_MAX, from_pem, to_pem
-from ._quote import DIGEST_SIZE, Quote, as_bytes, claim_of, message_of
+from ._quote import DIGEST_SIZE, Quote, claim_of, message_of
 
 LABEL = "REGKEY ATTESTATION PUBLIC KEY"
 
