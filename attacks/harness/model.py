@@ -7,6 +7,7 @@ whoever has a vault and its passphrase can recover the keys without RegKey.
 import base64
 import hashlib
 import json
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -151,5 +152,15 @@ def read_key_file(path: Path) -> Blob:
 
 def parse_key(pem: str) -> Blob:
     der = base64.b64decode("".join(pem.strip().splitlines()[1:-1]))
-    point_size = der[31]
-    return Blob(der[26:30], der[32 : 32 + point_size], der[34 + point_size :])
+    [sequence] = der_contents(der)
+    _version, _check, header, point, wrapped = der_contents(sequence)
+    return Blob(header, point, wrapped)
+
+
+def der_contents(der: bytes) -> Iterator[bytes]:
+    """Of each element in turn."""
+    while der:
+        start = 2 + max(0, der[1] - 128)
+        end = start + int.from_bytes(der[2:start] or der[1:2])
+        yield der[start:end]
+        der = der[end:]

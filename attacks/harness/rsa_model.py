@@ -14,7 +14,7 @@ from cryptography.hazmat.primitives.ciphers.aead import AESSIV
 from regkey.forensics._dump import Chunk, Dump
 from regkey.forensics._forms import Pattern, byte_forms
 
-from .model import Blob, Master
+from .model import Blob, Master, read_key_file
 from .secrets import aes_key_forms
 
 SIZES = 1024, 2048, 3072, 4096
@@ -133,11 +133,8 @@ def write_key_file(path: Path, master: Master, key: Blob) -> Path:
 
 
 def key_in_file(path: Path, master: Master) -> RsaKey:
-    content = base64.b64decode("".join(path.read_text().splitlines()[1:-1]))
-    label = content[27:31]
-    size = SIZES[label[2] - 9] // 8
-    wrapped = content[-16 - 5 * size // 2 :]
-    public = content[: -len(wrapped) - 4][-size - 16 :]
-    parts = AESSIV(master.wrapping_key(label)).decrypt(wrapped, [public])
+    key = read_key_file(path)
+    size = len(key.point) - 16
+    parts = AESSIV(master.wrapping_key(key.header)).decrypt(key.wrapped, [key.point])
     p, q = int.from_bytes(parts[: size // 2]), int.from_bytes(parts[size // 2 : size])
-    return RsaKey.from_primes(p, q, int.from_bytes(public[size:]))
+    return RsaKey.from_primes(p, q, int.from_bytes(key.point[size:]))

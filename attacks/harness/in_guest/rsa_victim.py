@@ -22,7 +22,7 @@ else:
     vault = regkey.Vault.open(backend="kernel")
 key = vault.load(key_path)
 
-library = ctypes.CDLL(str(Path(regkey.__file__).parent / "_lib/libregkey.so"))
+library = ctypes.CDLL("libregkey.so")
 library.rk_arena_take.restype = ctypes.c_void_p
 library.rk_arenas_prepare()
 arena = library.rk_arena_take()
