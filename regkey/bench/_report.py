@@ -50,7 +50,7 @@ def describe_machine() -> str:
 
 def as_json(tables: Iterable[Table]) -> dict[str, object]:
     wanted = "title", "ran_on", "method", "notes", "rows"
-    parts = {table.name: {key: asdict(table)[key] for key in wanted} for table in tables}
+    parts = {table["name"]: {key: table[key] for key in wanted} for table in map(asdict, tables)}
     return {"version": JSON_VERSION, "machine": machine(), "tables": parts}
 
 
@@ -67,9 +67,10 @@ def as_csv(table: Table) -> str:
     writer = csv.writer(text := io.StringIO())
     names = (c + suffix for c in table.columns for suffix in (suffixes if c in spread else [""]))
     writer.writerow([*names, "ran on", "cpu"])
+    cpu = machine()["cpu"]
     for row in table.rows:
         values = (value for c in table.columns for value in fields(c, row.get(c)))
-        writer.writerow([*values, table.ran_on, machine()["cpu"]])
+        writer.writerow([*values, table.ran_on, cpu])
     return text.getvalue()
 
 
