@@ -36,8 +36,7 @@ struct rk_platform {
 	enum rk_verdict (*run)(const struct rk_platform *platform, rk_core_routine *routine,
 			       struct rk_core_io *io);
 
-	/* The same, once it has set `arena` to RK_ARENA_SIZE aligned bytes that no other run uses.
-	 */
+	/* The same, with `arena` set to RK_ARENA_SIZE aligned bytes that no other run uses. */
 	enum rk_verdict (*run_in_arena)(const struct rk_platform *platform,
 					rk_core_routine *routine, struct rk_rsa_io *io);
 	struct rk_rtm *rtm;

@@ -43,8 +43,7 @@ struct rk_rsa_key {
 /* The message of every request for an RSA key, and after RK_OK also its reply. */
 struct rk_rsa_operands {
 	struct rk_rsa_key key;
-	uint8_t input[RK_RSA_SECRET_MAX]; /* a number, or the parts to import; comes back as zeros
-					   */
+	uint8_t input[RK_RSA_SECRET_MAX]; /* a number, or the parts to import; always wiped */
 	uint8_t output[RK_MODULUS_MAX];
 };
 

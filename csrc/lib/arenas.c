@@ -40,8 +40,7 @@ bool rk_arenas_prepare(void)
 	return !failure || rk_fail_errno("cannot map the arenas for RSA");
 }
 
-/* Locking keeps a no-tsx key out of swap. It is no error if the limit on locked memory forbids it.
- */
+/* Locking keeps a no-tsx key out of swap. If the limit forbids it, that is no error. */
 static void make_present(struct slot *slot)
 {
 	if (!slot->locked)

@@ -1,5 +1,4 @@
-/* Mimosa's arenas on the simulated backend: one for each processor, lent to one thread at a time.
- */
+/* Mimosa's arenas on the simulated backend: one for each CPU, lent to one thread at a time. */
 #ifndef RK_ARENAS_H
 #define RK_ARENAS_H
 

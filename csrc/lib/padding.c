@@ -1,5 +1,4 @@
-/* RSA's paddings are libcrypto's, which offers them apart from a key only in its older interface.
- */
+/* RSA's paddings are libcrypto's, which has them apart from a key only in its older interface. */
 #define OPENSSL_SUPPRESS_DEPRECATED
 
 #include <openssl/rsa.h>
@@ -109,8 +108,7 @@ int rk_decrypt(const struct rk_key *key, const struct rk_oaep *options, const ui
 						  mask_hash);
 	rk_wipe(block, sizeof(block));
 
-	/* One error for every fault of the padding: telling them apart would decrypt (Manger,
-	 * 2001). */
+	/* One error for every fault: telling them apart would decrypt (Manger, 2001). */
 	if (found < 0)
 		rk_fail("decryption failed: the ciphertext is damaged, or is not OAEP with %s for this key. Another hash takes --hash (hash=); OpenSSL's default is sha1.",
 			name);

@@ -8,8 +8,7 @@
 
 /* What is signed: e, or for BIP-340 the caller's message. */
 struct rk_statement {
-	uint8_t e[64]; /* the digest's leftmost bits, or the whole of a shorter one. RSA takes all
-			*/
+	uint8_t e[64];	      /* the digest's leftmost bits; all of a shorter one, or for RSA */
 	const uint8_t *bytes; /* one of the two */
 	size_t size;
 };
