@@ -16,7 +16,16 @@ from .._errors import Error
 FilePath = str | os.PathLike[str]
 
 PLUGINS = Path(__file__).with_name("_plugins")
-VOL = sys.executable, "-P", "-c", "import sys, volatility3.cli as c; sys.argv[0] = 'vol'; c.main()"
+# If it finds jsonschema, which Jupyter brings, volatility3 first checks the symbol table against
+# its schema. That optional step takes several times as long as the rest of a run.
+MAIN = """
+import sys
+sys.argv[0] = "vol"
+sys.modules["jsonschema"] = None
+import volatility3.cli
+volatility3.cli.main()
+"""
+VOL = sys.executable, "-P", "-c", MAIN
 
 
 def require_volatility() -> None:

@@ -1,6 +1,8 @@
 """The readers and volatility3, on what LiME and QEMU really write."""
 
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -46,6 +48,19 @@ def test_volatility_names_the_owners(kernel):
     os.truncate(dump, 1 << 20)
     with pytest.raises(regkey.Error, match="finds no kernel"):
         forensics.volatility(dump, symbols, "linux.pslist")
+
+
+@pytest.mark.exhaustive
+def test_the_symbol_table_fits_the_schema(kernel, tmp_path):
+    """`forensics.volatility` leaves this check out, but a user's own volatility3 may make it."""
+    check = """if True:
+        import json, lzma, jsonschema, volatility3.schemas
+        assert volatility3.schemas.validate(json.load(lzma.open("symbols.json.xz")), False)
+    """
+    with Guest(kernel, memory=192) as guest:
+        guest.symbols("symbols.json.xz")
+    cache = {"XDG_CACHE_HOME": str(tmp_path)}
+    subprocess.run([sys.executable, "-c", check], env=os.environ | cache, check=True)
 
 
 @pytest.mark.exhaustive
