@@ -9,7 +9,7 @@ import pytest
 
 import regkey
 from regkey._algorithms import ON_CURVES
-from regkey._demo.guest_target import GuestTarget, paused_when
+from regkey._demo.guest_target import GuestTarget, module_symbols, paused_when
 from regkey._demo.secrets import key_and_nonces, nonces
 from regkey.bench._loops import MESSAGE
 from regkey.bench._test_key import write_test_key
@@ -50,9 +50,9 @@ class Station:
             self.public[name].verify(result, MESSAGE)
 
     def routines(self):
-        lines = self.rig.run("grep -E ' rk_(core_|secret_end)' /proc/kallsyms | sort").stdout
-        rows = [line.split() for line in lines.splitlines()]
-        return {a[2]: range(int(a[0], 16), int(b[0], 16)) for a, b in pairwise(rows)}
+        symbols = module_symbols(self.rig.guest)
+        names = (name for name in symbols if name.startswith(("rk_core_", "rk_secret_end")))
+        return {name: range(symbols[name], symbols[after]) for name, after in pairwise(names)}
 
     def dump_inside(self, code, worker):
         """The worker goes on until its log has what was in flight."""

@@ -59,10 +59,16 @@ class GuestTarget:
         self._guest.run(f"kill -9 {self.pid}; while kill -0 {self.pid}; do sleep 0.02; done")
 
 
+def module_symbols(guest: Guest) -> dict[str, int]:
+    """In order of address. With a regular expression, the guest's grep takes five times as long."""
+    rows = map(str.split, guest.run("grep -F '[regkey]' /proc/kallsyms | sort").stdout.splitlines())
+    return {name: int(address, 16) for address, _, name, _ in rows}
+
+
 def core_of(guest: Guest) -> range:
     """The addresses of the module's code that has secrets in registers."""
-    lines = guest.run("grep -E ' rk_secret_(start|end)' /proc/kallsyms | sort").stdout.splitlines()
-    return range(*(int(line.split()[0], 16) for line in lines))
+    symbols = module_symbols(guest)
+    return range(symbols["rk_secret_start"], symbols["rk_secret_end"])
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from cryptography.hazmat.primitives import hashes
 
 from attacks.harness.rig import Keys
 from attacks.harness.rsa_model import SIZES, key_of, write_key_file
-from regkey._demo.guest_target import GuestTarget, paused_when
+from regkey._demo.guest_target import GuestTarget, module_symbols, paused_when
 
 from ..algorithms.test_rsa import nist_cases, oaep, pss
 
@@ -52,10 +52,8 @@ def test_every_size_and_what_ram_holds(boot, request, tmp_path):
 
     # The key is in RAM during an operation, and only then. The master key never is.
     secrets = [pattern for key, _ in cases.values() for pattern in key.secrets(keys.master)]
-    [line] = rig.run(
-        "grep rk_mimosa_4096_private_power /proc/kallsyms | grep -v __pfx"
-    ).stdout.splitlines()
-    arithmetic = range(int(line.split()[0], 16) + 8192, rig.core.stop)
+    power = module_symbols(rig.guest)["rk_mimosa_4096_private_power"]
+    arithmetic = range(power + 8192, rig.core.stop)
     signer = GuestTarget(rig.guest, "4096.pem", program="python3 rsa_victim.py")
     signer.sign_on()
     with paused_when(rig.guest, lambda cpus: cpus[0]["rip"] in arithmetic):
