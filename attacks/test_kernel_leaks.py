@@ -3,6 +3,7 @@
 import re
 import shlex
 import struct
+from functools import cache
 
 import pytest
 
@@ -26,6 +27,7 @@ time.sleep(600)
 """
 
 
+@cache
 def is_random(word):
     """Unlike a counter, a mask, an address or one of the core's constants."""
     octets = word.to_bytes(8, "little")
