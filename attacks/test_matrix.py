@@ -78,5 +78,6 @@ def test_sealed_mode_gives_up_nothing_where_a_spill_is_caught(guest_with):
     assert [(o.recovered_from, o.fragments) for o in outcomes] == [(None, {})] * 3
     assert outcomes[0].dumps_inside >= 2
 
-    control = conduct("one dump", guest_with(targets.SPILLING), QUICK)
+    # A single dump may come before the routine has reached its spill.
+    control = conduct("repeated dumps", guest_with(targets.SPILLING), QUICK)
     assert (control.recovered_from, set(control.fragments)) == ("a nonce", {"k"})
