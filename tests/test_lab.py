@@ -60,7 +60,7 @@ def test_a_guest_ends_with_its_python_and_leaves_no_file(guest, monkeypatch, tmp
     script = "import regkey.lab as l; g = l.Guest(); print(g._qemu._process.pid); input()"
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([sys.executable, "-uc", script], **pipes) as python:
-        qemu = Path("/proc", python.stdout.readline().decode().strip(), "cmdline")
+        qemu = Path(f"/proc/{int(python.stdout.readline())}/cmdline")
         assert b"qemu" in qemu.read_bytes()
         os.kill(python.pid, signal.SIGKILL)
     deadline = time.monotonic() + 30
