@@ -19,9 +19,9 @@ KINDS = {
 
 def draw(matrices: list[Matrix], path: Path) -> None:
     in_guests = [matrix for matrix in matrices if "guest" in matrix.title]
-    count = len(matrices) + len(in_guests)
-    figure = Figure(figsize=(13, 3.6 * count), layout="constrained")
-    panels = iter(figure.subplots(count, squeeze=False)[:, 0])
+    heights = [0.8 + 0.3 * len(rows_of(matrix)) for matrix in matrices + in_guests]
+    figure = Figure(figsize=(15, sum(heights)), layout="constrained")
+    panels = iter(figure.subplots(len(heights), squeeze=False, height_ratios=heights)[:, 0])
     for matrix in matrices:
         matrix.figure(next(panels))
     for matrix in in_guests:
@@ -29,12 +29,16 @@ def draw(matrices: list[Matrix], path: Path) -> None:
     figure.savefig(path, dpi=100)
 
 
+def rows_of(matrix: Matrix) -> list[str]:
+    return list(dict.fromkeys(row for row, _ in matrix.outcomes))
+
+
 def kind_of(secret: str) -> str:
     return next(kind for kind, (names, *_) in KINDS.items() if secret in names or not names)
 
 
 def draw_map(axes: Axes, matrix: Matrix) -> None:
-    targets = list(dict.fromkeys(row for row, _ in matrix.outcomes))
+    targets = rows_of(matrix)
     for kind, (_, marker, colour, lane) in KINDS.items():
         points = [
             (address / 2**20, targets.index(row) + lane)
@@ -51,4 +55,4 @@ def draw_map(axes: Axes, matrix: Matrix) -> None:
     axes.set(xlabel="physical address (MiB)", xlim=(0, GUEST_MIB), ylim=(len(targets) - 0.5, -0.5))
     axes.grid(axis="y", which="minor", color="#dddddd")
     axes.tick_params(axis="y", which="both", length=0)
-    axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.22), ncols=len(KINDS), frameon=False)
+    axes.legend(loc="best", framealpha=1)

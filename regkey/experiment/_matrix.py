@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import textwrap
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 NOT_APPLICABLE, NOT_RUN = "n/a", "not run"
+CELL_WIDTH = 16  # the characters that fit a cell of the figure
 
 
 @dataclass
@@ -98,7 +100,7 @@ class Matrix:
         for y, x, row, column in places(rows, columns):
             fill, ink = colours(self.outcomes.get((row, column)))
             axes.add_patch(Rectangle((x - 0.48, y - 0.44), 0.96, 0.88, fc=fill, ec="grey"))
-            text = self._cell(row, column)
+            text = textwrap.shorten(self._cell(row, column), CELL_WIDTH, placeholder=" …")
             axes.text(x, y, text, ha="center", va="center", c=ink, parse_math=False, clip_on=True)
         axes.set_title(self.title, parse_math=False)
         axes.set_xticks(range(len(columns)), columns, parse_math=False)

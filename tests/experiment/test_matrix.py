@@ -42,6 +42,17 @@ def test_each_kind_of_cell_and_names_that_look_like_markup():
     ]
 
 
+@pytest.mark.slow
+def test_a_long_list_of_secrets_stays_inside_its_cell():
+    seen = Outcome(dumps=4, fragments={"master key": [0], "master key: round keys": [32]})
+    matrix = Matrix("", {"a": nullcontext}, dict.fromkeys("bc", lambda _: seen))
+    matrix.run()
+    (figure := matrix.figure()).draw_without_rendering()
+    [axes] = figure.axes
+    assert axes.texts[0].get_text().startswith("master key")
+    assert axes.texts[0].get_window_extent().width < axes.patches[0].get_window_extent().width
+
+
 def test_only_what_is_chosen_runs_and_a_failure_ends_its_victim():
     events = []
 
