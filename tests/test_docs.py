@@ -129,7 +129,7 @@ def test_the_tutorial():
             Path(first.removeprefix("# ")).write_text(block)
             continue
         command = [sys.executable, "-m", *first.split()[1:]]
-        alone = os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+        alone = os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTEST_ADDOPTS": ""}
         output = subprocess.run(command, env=alone, capture_output=True, text=True).stdout
         assert output.splitlines()[-1].startswith(f"{ending} in "), output
         for line in shown:
