@@ -75,7 +75,7 @@ def test_both_modes_sign_on_both_cpus_at_once(rig):
             assert openssl("dgst", "-sha256", *options, "message") == b"Verified OK\n"
 
 
-@pytest.mark.parametrize("count", [4000, pytest.param(100_000, marks=pytest.mark.exhaustive)])
+@pytest.mark.parametrize("count", [10_000, pytest.param(100_000, marks=pytest.mark.exhaustive)])
 def test_bad_requests_get_an_errno(rig, count):
     before = rig.run("dmesg").stdout
     answers = json.loads(rig.run(f"python3 bad_requests.py random {count}").stdout)

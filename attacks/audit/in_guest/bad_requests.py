@@ -110,8 +110,10 @@ def at_random(count: int) -> Counter[str]:
         kind = chance.random()
         if kind < 0.6:
             return send(REQUEST, changed())
+        if kind < 0.61:  # seldom, since each has the module hash all of its tables
+            return send(UNLOCK, chance.randbytes(UNLOCK_SIZE))
         if kind < 0.8:
-            return send(chance.choice((REQUEST, UNLOCK)), chance.randbytes(REQUEST_SIZE))
+            return send(REQUEST, chance.randbytes(REQUEST_SIZE))
         if kind < 0.9:
             return send(chance.choice((REQUEST, STATUS, UNLOCK)), b"", chance.getrandbits(64))
         number = command(
