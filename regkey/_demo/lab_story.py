@@ -29,6 +29,7 @@ SET_UP = """\
 export REGKEY_PASSPHRASE_FILE=passphrase
 regkey init --kdf-cost 8 && regkey unlock && regkey import key.pem -o sealed.pem &&
 chown signer sealed.pem"""
+SIGNERS_PID = """ps -o user,pid | awk '$1 == "signer" { print $2 }'"""
 WITHOUT_PAUSE = 1_000_000  # signatures
 
 
@@ -50,7 +51,7 @@ def dump_a_signer(name: str, key: KnownKey, directory: Path) -> Exhibit:
         arguments = ("kernel", "sealed.pem") if name == "regkey" else ("openssl", "key.pem")
         argv = "python3", "-P", "-m", program.__name__, *arguments
         with GuestProcess(argv, ready=program.READY, guest=guest, user="signer") as signer:
-            pid = int(guest.run("pgrep -f '^python3 -P -m'").stdout)
+            pid = int(guest.run(SIGNERS_PID).stdout)
             signer.send(str(WITHOUT_PAUSE))
             signer.wait_for(lambda: program.signatures_in(signer.output))
             before, capture = len(program.signatures_in(signer.output)), signer.lime()
