@@ -38,6 +38,7 @@ mkdir {home} {group}
 mkfifo {home}/in
 : >{home}/out
 setsid python3 -S -P /lab/site/regkey/experiment/_launch.py {home} {words} >>{home}/out 2>&1 &
+echo $! >{home}/launcher
 until read -r pid <{group}/cgroup.procs || [ -e {home}/status ]; do kill -0 $!; sleep 0.1; done"""
 # A line with the status, if the last process has gone, and then the output that is new.
 POLL = """\
@@ -47,6 +48,8 @@ exec tail -c +{start} {home}/out"""
 KILL = """\
 echo 1 >{group}/cgroup.kill
 until [ ! -e {group} ] || rmdir {group}; do sleep 0.05; done
+read -r pid <{home}/launcher
+while grep -qs {home} /proc/$pid/cmdline; do kill -9 $pid; sleep 0.05; done
 rm -r {home}"""
 
 
