@@ -151,6 +151,19 @@ def test_contenders_take_turns_and_a_wrong_result_stops_the_run(vault):
         measure([Comparison(cheat, b)], Plan(rounds=3, batch=1))
 
 
+def test_long_legends_stay_above_their_own_panels():
+    from regkey.bench._figures import as_figure
+    from regkey.bench.tables import Panel
+
+    series = tuple(f"{mode}, requests/s" for mode in ("OpenSSL", "sealed", "transactional"))
+    rows = [{"clients": count} | dict.fromkeys(series, 1.0) for count in (1, 2)]
+    panels = Panel(series, "left"), Panel(series, "right")
+    figure = as_figure(Table("t", "Title", "a model", "Once.", rows, ("clients",), panels), "")
+    figure.draw_without_rendering()
+    left, right = (axes.get_legend().get_window_extent() for axes in figure.axes)
+    assert 0 <= left.x0 < left.x1 <= right.x0 < right.x1 <= figure.bbox.width
+
+
 def test_a_table_with_no_panel_has_no_figure():
     from regkey.bench.tables import Table, report
 

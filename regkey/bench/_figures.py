@@ -116,7 +116,17 @@ def draw_lines(axes: Axes, table: Table, panel: Panel) -> None:
     axes.grid(axis="y", color="#dddddd")
 
 
-def as_png(table: Table, machine: str) -> bytes:
+def add_legend(axes: Axes, entries: int) -> None:
+    """Above the panel, in as many columns as fit its width."""
+    for columns in range(entries, 0, -1):
+        legend = axes.legend(
+            loc="lower center", bbox_to_anchor=(0.5, 1), ncols=columns, frameon=False, fontsize=9
+        )
+        if legend.get_window_extent().width <= axes.get_window_extent().width:
+            return
+
+
+def as_figure(table: Table, machine: str) -> Figure:
     has_x_axis = isinstance(table.rows[0][table.labels[0]], int)
     lanes = len(table.rows) * max(0.22, 0.14 * max(len(panel.series) for panel in table.panels))
     has_spread = any(isinstance(cell, Spread) for row in table.rows for cell in row.values())
@@ -130,9 +140,13 @@ def as_png(table: Table, machine: str) -> bytes:
     all_axes = figure.subplots(1, len(table.panels), squeeze=False, sharey=not has_x_axis)[0]
     for axes, panel in zip(all_axes, table.panels, strict=True):
         (draw_lines if has_x_axis else draw_bars if panel.bars else draw_dots)(axes, table, panel)
+    figure.draw_without_rendering()  # which gives each panel its width
+    for axes, panel in zip(all_axes, table.panels, strict=True):
         if len(panel.series) > 1:
-            axes.legend(
-                loc="lower center", bbox_to_anchor=(0.5, 1), ncols=5, frameon=False, fontsize=9
-            )
-    figure.savefig(image := io.BytesIO(), format="png", dpi=110)
+            add_legend(axes, len(panel.series))
+    return figure
+
+
+def as_png(table: Table, machine: str) -> bytes:
+    as_figure(table, machine).savefig(image := io.BytesIO(), format="png", dpi=110)
     return image.getvalue()
