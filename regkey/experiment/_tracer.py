@@ -24,7 +24,8 @@ GETREGSET, SEIZE, INTERRUPT, LISTEN = 0x4204, 0x4206, 0x4207, 0x4208
 FORK, VFORK, CLONE, EXEC, VFORK_DONE, EXIT, STOP = *range(1, 7), 128
 OPTIONS = sum(1 << event for event in range(FORK, EXIT + 1)) | 1 << 20  # the last is EXITKILL
 GENERAL, EXTENDED = 1, 0x202
-SYSCALL, IP, SP = 15, 16, 19  # among the general registers
+SYSCALL, IP, FLAGS, SP = 15, 16, 18, 19  # among the general registers
+TRAP_FLAG = 0x100
 ALL_CHILDREN, EXIT_GROUP, FROM_INT3 = 0x40000000, 231, 0x80
 INT3, RET = b"\xcc", b"\xc3"
 
@@ -94,8 +95,7 @@ class Tracer:
         self._stopped: dict[int, tuple[int, int]] = {}  # each one's request and signal to go on
         self._vforking: set[int] = set()  # these cannot stop until their child has run
         self._leaving: set[int] = set()  # these stand at their exit
-        self._stepped: set[int] = set()
-        self._frozen = self._caught = False
+        self._frozen = self._caught = self._has_stepped = False
         self._status: int | None = None  # the last process's, which then stands at its exit
         self._exit_of: str | None = None
         self._original: dict[int, bytes] = {}  # under each breakpoint that there ever was
@@ -303,13 +303,16 @@ class Tracer:
                 self._remove_breakpoints()
                 caller = int.from_bytes(peek(tid, state[SP], 8), "little")
                 self._call = Call(tid, state[SP], caller, steps, 0)
-                self._stepped.add(tid)
+                self._has_stepped = True
                 self._step(self._call, address, state[SP])
             return True
-        is_step = 0 < cause < FROM_INT3 and tid in self._stepped
-        if is_step and self._call and self._call.tid == tid:
+        if not (0 < cause < FROM_INT3 and self._has_stepped):
+            return False
+        if self._call and self._call.tid == tid:
             self._step(self._call, state[IP], state[SP])
-        return is_step
+        else:  # a stepped PUSHF saves the flag, and any thread may restore it later, as Go's do
+            ptrace(POKEUSER, tid, 8 * FLAGS, state[FLAGS] & ~TRAP_FLAG)
+        return True
 
     def _step(self, call: Call, address: int, stack: int) -> None:
         is_last = address == call.caller or (

@@ -111,6 +111,14 @@ def test_inside_a_function_that_waits(victim):
     assert places(victim.capture(inside="read", during=lambda: victim.send("nothing")))
 
 
+@pytest.mark.parametrize("line", ["restore-here", "restore-elsewhere"])
+def test_flags_saved_while_it_was_stepped_do_no_harm(victim, line):
+    victim.capture(inside="save_flags", steps=100, during=lambda: victim.send("save-flags"))
+    victim.wait_for("done")
+    order(victim, line)
+    assert "at full speed" in victim.output
+
+
 def test_at_exit(victim):
     capture = victim.capture(at_exit="child", during=lambda: victim.send("child"))
     [place] = places(capture)

@@ -1,4 +1,5 @@
 /* victim FILE: reads 32 secret bytes, and then keeps them wherever each line of input says. */
+#include <asm/processor-flags.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -65,6 +66,22 @@ static void *use_for_ever(void *unused)
 	return unused;
 }
 
+/* As Go does with a goroutine that it preempts, and resumes on another thread. */
+static unsigned long saved_flags;
+
+__attribute__((noinline)) void save_flags(void)
+{
+	saved_flags = __builtin_ia32_readeflags_u64();
+}
+
+static void *restore_flags(void *unused)
+{
+	__builtin_ia32_writeeflags_u64(saved_flags);
+	getppid();
+	puts(__builtin_ia32_readeflags_u64() & X86_EFLAGS_TF ? "still stepping" : "at full speed");
+	return unused;
+}
+
 static void obey(const char *order)
 {
 	pthread_t thread;
@@ -104,6 +121,13 @@ static void obey(const char *order)
 		use_briefly();
 	} else if (!strcmp(order, "loop")) {
 		pthread_create(&thread, NULL, use_for_ever, NULL);
+	} else if (!strcmp(order, "save-flags")) {
+		save_flags();
+	} else if (!strcmp(order, "restore-here")) {
+		restore_flags(NULL);
+	} else if (!strcmp(order, "restore-elsewhere")) {
+		pthread_create(&thread, NULL, restore_flags, NULL);
+		pthread_join(thread, NULL);
 	} else if (!strcmp(order, "exit")) {
 		fill(malloc(32));
 		puts("leaving");
