@@ -82,15 +82,16 @@ def test_no_signature_fails_under_nmis_and_no_dump_holds_a_fragment(boot, dumps,
     for number in range(dumps):
         with rig.paused_when(lambda cpus, n=number: n % 10 == 9 or cpus[0]["rip"] in step):
             dump = list(read_dump(rig.guest.dump(rig.dump_path)))
-        values = [value for value in intermediates(rig) if value not in public]
-        opened += key.parts["p"][::-1][:32] in values
-        narrow = (binary_limbs(int.from_bytes(value, "little"), 52) for value in values)
-        passing = [
-            *patterns(("an intermediate", value) for value in values),
-            *(limbs("an intermediate", "52-bit limbs", each, 52, 52) for each in narrow),
-        ]
-        assert not search.run(dump).hits
-        assert not Search(passing).run(dump).hits
+            values = [value for value in intermediates(rig) if value not in public]
+            opened += key.parts["p"][::-1][:32] in values
+            narrow = (binary_limbs(int.from_bytes(value, "little"), 52) for value in values)
+            passing = [
+                *patterns(("an intermediate", value) for value in values),
+                *(limbs("an intermediate", "52-bit limbs", each, 52, 52) for each in narrow),
+            ]
+            assert not search.run(dump).hits
+            assert not Search(passing).run(dump).hits
+        time.sleep(0.2)  # it signs on, having left both cores to the search
     assert opened >= dumps * 0.9
     signer.stop()
 
