@@ -103,6 +103,14 @@ def test_a_panic_shows_nothing_of_sealed_mode_unless_nonces_are_kept(lab):
     assert control.recovered_from == "a nonce"
 
 
+@pytest.mark.exhaustive
+def test_a_panic_of_a_signer_whose_signatures_are_all_alike(lab):
+    _, sealed = in_a_guest("sealed, ed25519", "one dump", "after a panic")
+    assert (sealed.recovered_from, sealed.fragments, sealed.signatures) == (None, {}, 1)
+    [control] = in_a_guest("OpenSSL, ed25519", "after a panic")
+    assert control.recovered_from == "the key itself"
+
+
 def test_sealed_mode_gives_up_nothing_where_a_spill_is_caught(lab):
     effort = replace(QUICK, atomic=2)
     outcomes = in_a_guest("sealed", "repeated dumps", "LiME", "chosen requests", effort=effort)

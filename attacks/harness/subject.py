@@ -96,8 +96,9 @@ class Subject:
     def panic(self) -> Sighting:
         """The last signatures cannot leave a dead guest, so they are read from its RAM."""
         assert self.guest
-        earlier = set(self.signer.signatures())
+        before = self.signer.signatures()
         self.signer.go().sign_on(2 * self.signer.in_a_round)
+        earlier = set(before) - set(self.signer.signatures(len(before)))  # Ed25519 repeats itself
         panic(self.guest)
         capture, signatures = self.signer.victim.capture(), []
         printed = {bytes.fromhex(m[1].decode()) for m in matches(PRINTED_SIGNATURE, capture.memory)}
