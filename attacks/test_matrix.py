@@ -111,6 +111,12 @@ def test_a_panic_of_a_signer_whose_signatures_are_all_alike(lab):
     assert control.recovered_from == "the key itself"
 
 
+@pytest.mark.exhaustive
+def test_a_decayed_dump_shows_the_nonces_that_a_core_kept(lab):
+    [control] = in_a_guest("control: sealed, core keeps old k", "20% decay")
+    assert set(control.fragments) == {"k"}
+
+
 def test_sealed_mode_gives_up_nothing_where_a_spill_is_caught(lab):
     effort = replace(QUICK, atomic=2)
     outcomes = in_a_guest("sealed", "repeated dumps", "LiME", "chosen requests", effort=effort)
