@@ -10,8 +10,8 @@ from regkey.experiment import Matrix
 GUEST_MIB = 256
 # For each kind of secret: what its names hold, a marker, a colour, and a lane within the row.
 KINDS = {
-    "private key": (("d", "n - d"), "X", "#b2182b", -0.27),
-    "nonce": (("k", "n - k", "1/k"), "^", "#ef8a62", -0.09),
+    "private key": (("d", "n - d", "seed", "scalar", "prefix"), "X", "#b2182b", -0.27),
+    "nonce": (("k", "n - k", "1/k", "k, not yet reduced", "r"), "^", "#ef8a62", -0.09),
     "k2": (("k2",), "o", "#2166ac", 0.09),
     "master key and others": ((), "s", "#000000", 0.27),
 }
