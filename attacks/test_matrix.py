@@ -105,6 +105,7 @@ def test_a_panic_shows_nothing_of_sealed_mode_unless_nonces_are_kept(lab):
 
 @pytest.mark.exhaustive
 def test_a_panic_of_a_signer_whose_signatures_are_all_alike(lab):
+    """The dump comes first, so that the one signature is already known when the panic begins."""
     _, sealed = in_a_guest("sealed, ed25519", "one dump", "after a panic")
     assert (sealed.recovered_from, sealed.fragments, sealed.signatures) == (None, {}, 1)
     [control] = in_a_guest("OpenSSL, ed25519", "after a panic")
