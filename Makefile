@@ -6,7 +6,7 @@ NATIVE := $(shell find csrc -type f ! -name '*.pyc') setup.py
 C_FILES := $(shell find csrc attacks -name '*.[ch]')
 CRYPTO_MB := $(BIN)/pip install -q --disable-pip-version-check -e '.[crypto-mb]'
 
-.PHONY: demo test test-all test-deployment quick lint format audit prove attacks survey fuzz check-install bench evaluation notebooks clean
+.PHONY: demo test test-all test-newest test-lowest test-deployment quick lint format audit prove attacks survey fuzz check-install bench evaluation notebooks clean
 
 demo: .venv/built
 	$(BIN)/regkey demo
@@ -16,11 +16,20 @@ test: lint
 	scripts/system-packages lab || test -z "$$CI"
 	$(BIN)/pytest -n 2 -m 'not exhaustive'
 
-test-all: test check-install prove
+test-all: test check-install prove test-newest test-lowest
 	scripts/system-packages bochs
 	$(CRYPTO_MB)
 	$(BIN)/pytest -n 2 -m exhaustive
 	$(BIN)/python -m attacks.audit.proof.mutants
+
+test-newest:
+	scripts/system-packages newest
+	scripts/test-newest
+
+test-lowest: .venv/built
+	scripts/system-packages lab || test -z "$$CI"
+	$(BIN)/pip install -q --disable-pip-version-check uv
+	scripts/test-lowest
 
 test-deployment: .venv/tools
 	scripts/system-packages deployment
