@@ -19,6 +19,7 @@ def test_the_matrix_of_attestation(monkeypatch):
     command = [sys.executable, "-m", "attacks", "--quick", "--backend", "attest", "--out", "."]
     subprocess.run(command, check=True)
     outcomes = json.loads(Path("matrix.json").read_text())["outcomes"]
+    assert all(outcome["complete"] for outcome in outcomes)
     assert {
         (o["target"], o["experiment"]): (
             o["recovered_from"],
@@ -39,5 +40,5 @@ def test_the_matrix_of_attestation(monkeypatch):
 @pytest.mark.exhaustive
 def test_a_hundred_dumps_with_their_subkeys_forge_nothing():
     outcome = observe.run(OtsAttester, QUOTES)
-    assert (outcome.recovered_from, outcome.fragments) == (None, {})
+    assert (outcome.recovered_from, outcome.fragments, outcome.complete) == (None, {}, True)
     assert outcome.dumps == outcome.dumps_inside == 100

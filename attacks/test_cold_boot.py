@@ -1,16 +1,16 @@
 """A LiME dump that decays gives up OpenSSL's keys to their public keys, and not the sealed ones."""
 
 from contextlib import ExitStack
-from pathlib import Path
 
 import pytest
 
 import regkey
 from regkey.experiment import KnownKey
-from regkey.forensics import find_aes_keys, find_by_public_key
+from regkey.forensics import find_aes_keys, find_by_public_key, find_secrets
 from regkey.lab import Guest
 
 from .harness.keys import Keys
+from .harness.secrets import hits_of
 from .harness.signer import PROGRAM, Signer
 
 RATES = {"rsa-2048": 0.2, "ecdsa-p256": 0.02}
@@ -58,6 +58,10 @@ def test_openssl_gives_up_both_keys_and_sealed_mode_neither(lab, keys):
         assert (experimenter.hits, experimenter.complete) == ([], True)
 
     # OpenSSL's random generator has a schedule in both, and the master key none.
-    assert find_aes_keys(openssl.decayed(0.2), decay=0.2).hits
+    control, *_ = find_aes_keys(openssl.decayed(0.2), decay=0.2).hits
     schedules = find_aes_keys(sealed.decayed(0.2), decay=0.2).hits
-    assert Path(keys.directory, "master.key").read_bytes() not in {hit.key for hit in schedules}
+    assert keys.master.key not in {hit.key for hit in schedules}
+
+    # A repair gives up at its budget, so the claim rests on the search that knows the key.
+    assert find_secrets(openssl.decayed(0.2), {"key": control.key}, decay=0.2).hits
+    assert not hits_of(find_secrets(sealed.decayed(0.2), {"key": keys.master.key}, decay=0.2))

@@ -12,7 +12,7 @@ from regkey.experiment import KnownKey, Process
 
 from .harness.keys import MASTER_PAGE
 from .harness.rsa_model import key_in_file
-from .harness.secrets import vault_secrets
+from .harness.secrets import hits_of, vault_secrets
 
 HELPER = "regkey-trusted"
 # Each of its two steps starts one helper.
@@ -50,7 +50,7 @@ def helpers_at_exit(vault_files, faults_library, wiping):
 
 
 def in_the_helper(*findings):
-    hits = (hit for part in findings for hit in part.hits)
+    hits = hits_of(*findings)
     return {hit.secret for hit in hits if HELPER in hit.region and MASTER_PAGE not in hit.region}
 
 
@@ -125,9 +125,8 @@ def test_taking_a_key_out_of_its_vault(vault_files, faults_library, wiping, algo
         memory = user.capture(at_exit=HELPER, during=lambda: Path("second").write_bytes(second))
         user.wait_for("passed through RAM")
 
-    found = [
-        {hit.secret for hit in part.hits} for part in (memory.find(key), memory.find_values(behind))
-    ]
+    searches = memory.find(key), memory.find_values(behind)
+    found = [{hit.secret for hit in hits_of(search)} for search in searches]
     if wiping:
         assert found == [set(), set()]
     else:

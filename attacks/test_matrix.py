@@ -3,12 +3,15 @@
 import json
 from dataclasses import replace
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 
 from . import plan
 from .__main__ import main
-from .harness.trial import FULL, QUICK
+from .experiments import repeated_dumps
+from .harness.subject import Sighting, started
+from .harness.trial import FULL, QUICK, Trial
 
 TWO_K2, CHOSEN = "two k2 under one k1", {"chosen requests": "two digests under one k2"}
 HALVES = "the top halves of several k2"
@@ -44,12 +47,35 @@ SAMPLE = {row: ANY_DUMP for row in FALLS_TO if "ed25519" not in row} | {
 SIMULATED = "--quick", "--backend", "simulated", "--out", "."
 
 
+def shows_nothing(outcome):
+    return (outcome.recovered_from, outcome.fragments, outcome.complete) == (None, {}, True)
+
+
 @pytest.mark.parametrize("row", SAMPLE)
 def test_a_row_on_the_simulated_backend(lab, row):
     outcomes = plan.matrix(None, QUICK).run([row], SAMPLE[row])
     for (_, column), outcome in outcomes.items():
         assert outcome.recovered_from == FALLS_TO[row].get(column), column
-        assert not row.startswith("sealed") or not outcome.fragments
+        assert outcome.complete, column
+        assert not row.startswith("sealed") or shows_nothing(outcome)
+
+
+@pytest.mark.parametrize("row", ["split", "sealed"])
+def test_a_claim_and_its_control_get_the_same_number_of_dumps(row):
+    trial = Mock(effort=QUICK, **{"attack.return_value": False})
+    trial.subject.target = plan.TARGETS[row]
+    repeated_dumps.run(trial)
+    assert trial.dump.call_count == QUICK.atomic
+
+
+@pytest.mark.slow
+def test_a_k2_is_sought_among_the_signatures_in_flight_however_many_follow():
+    with started(plan.TARGETS["split"]) as subject:
+        seen, trial = subject.dump(), Trial(subject, QUICK)
+        with subject.signer.at_work():
+            subject.signer.sign_on(2 * subject.signer.in_a_round)
+        trial.inspect(Sighting(seen.capture, subject.signer.signatures()[-100:], seen.in_flight))
+    assert set(trial.outcome.fragments) == {"k2"}
 
 
 @pytest.mark.exhaustive
@@ -61,7 +87,7 @@ def test_the_whole_matrix_on_the_simulated_backend(lab):
         falls_to.setdefault(cell["target"], {}).update(fall)
     falls_to["OpenSSL"].pop("20% decay", None)  # its two or three copies are enough, with luck
     assert falls_to == FALLS_TO
-    assert "| sealed | nothing | nothing (4) |" in Path("matrix.md").read_text()
+    assert "| sealed | nothing | nothing (8) |" in Path("matrix.md").read_text()
 
 
 @pytest.mark.slow
@@ -90,7 +116,7 @@ def test_split_mode_survives_one_dump_but_not_two(lab):
     one, two, chosen = in_a_guest(
         "split", "one dump", "repeated dumps", "chosen requests", effort=FULL
     )
-    assert (one.recovered_from, set(one.fragments)) == (None, {"k2"})
+    assert (one.recovered_from, set(one.fragments), one.complete) == (None, {"k2"}, True)
     assert (two.recovered_from, two.dumps) == (TWO_K2, 2)
     assert chosen.recovered_from
 
@@ -98,7 +124,7 @@ def test_split_mode_survives_one_dump_but_not_two(lab):
 @pytest.mark.exhaustive
 def test_a_panic_shows_nothing_of_sealed_mode_unless_nonces_are_kept(lab):
     [sealed] = in_a_guest("sealed", "after a panic")
-    assert (sealed.recovered_from, sealed.fragments) == (None, {})
+    assert shows_nothing(sealed)
     [control] = in_a_guest("control: sealed, core keeps old k", "after a panic")
     assert control.recovered_from == "a nonce"
 
@@ -107,7 +133,8 @@ def test_a_panic_shows_nothing_of_sealed_mode_unless_nonces_are_kept(lab):
 def test_a_panic_of_a_signer_whose_signatures_are_all_alike(lab):
     """The dump comes first, so that the one signature is already known when the panic begins."""
     _, sealed = in_a_guest("sealed, ed25519", "one dump", "after a panic")
-    assert (sealed.recovered_from, sealed.fragments, sealed.signatures) == (None, {}, 1)
+    assert shows_nothing(sealed)
+    assert sealed.signatures == 1
     [control] = in_a_guest("OpenSSL, ed25519", "after a panic")
     assert control.recovered_from == "the key itself"
 
@@ -119,10 +146,11 @@ def test_a_decayed_dump_shows_the_nonces_that_a_core_kept(lab):
 
 
 def test_sealed_mode_gives_up_nothing_where_a_spill_is_caught(lab):
-    effort = replace(QUICK, atomic=2)
-    outcomes = in_a_guest("sealed", "repeated dumps", "LiME", "chosen requests", effort=effort)
-    assert [(o.recovered_from, o.fragments) for o in outcomes] == [(None, {})] * 3
-
     # A single dump may come before the routine has reached its spill.
     [control] = in_a_guest("control: sealed, core spills k", "repeated dumps", effort=FULL)
     assert (control.recovered_from, set(control.fragments)) == ("a nonce", {"k"})
+
+    effort = replace(QUICK, atomic=2 * control.dumps)  # half of which wait for the routine
+    outcomes = in_a_guest("sealed", "repeated dumps", "LiME", "chosen requests", effort=effort)
+    assert [shows_nothing(outcome) for outcome in outcomes] == [True] * 3
+    assert outcomes[0].dumps_inside >= control.dumps_inside

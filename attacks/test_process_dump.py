@@ -6,7 +6,7 @@ from tests.support import needs_ifma
 
 from .harness.in_guest.signer import MESSAGE
 from .harness.keys import MASTER_PAGE, Keys
-from .harness.secrets import k1s_in, lane_forms, round_keys
+from .harness.secrets import hits_of, k1s_in, lane_forms, round_keys
 from .harness.signer import Signer
 
 pytestmark = pytest.mark.slow
@@ -38,9 +38,8 @@ def captures(keys, faults_library):
 
 def found(keys, capture, signatures, more=()):
     findings = keys.find(capture, signatures[-RECENT:], more)
-    assert findings.complete
     assert findings.searched > 10 << 20
-    return {hit.secret for hit in findings.hits}
+    return {hit.secret for hit in hits_of(findings)}
 
 
 def test_the_searched_round_keys_are_the_real_ones():
@@ -91,5 +90,6 @@ def test_signals_leak_the_registers_unless_they_are_blocked(keys, captures):
         taken = captures("simulated", "sealed.pem", "libregkey", count, "signal-storm", *faults)
         return (found(keys, capture, signatures) for capture, signatures, _ in taken)
 
-    assert not any(leaks(3))
-    assert any(leaked & {"d", "k"} for leaked in leaks(100, "signals-open"))
+    control = enumerate(leaks(100, "signals-open"), 1)
+    tries = next(number for number, leaked in control if leaked & {"d", "k"})
+    assert not any(leaks(max(tries, 3)))

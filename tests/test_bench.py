@@ -62,6 +62,8 @@ def test_every_study_writes_its_table_and_figure():
     timed = {f"rk_core_{row['routine']}" for row in tables["timing"]["rows"]}
     ours = {name for name in on_curves(symbols(LIBRARY)) if runs_here(name)}
     assert {name for name in ours if f"{name}_ifma" not in ours} <= timed
+    measured = [row for row in tables["schemes"]["rows"] if row["speed"]]
+    assert {(row["one-shot attack"], row["persistent attack"]) for row in measured} == {(None,) * 2}
     safe = {row["signer"] for row in tables["speed"]["rows"] if "key stays out of RAM" in row}
     assert {name.partition(",")[0] for name in safe} == {"RegKey"}
 

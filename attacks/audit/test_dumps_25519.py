@@ -9,6 +9,7 @@ from regkey.experiment._guest_code import module_symbols
 from ..harness import model
 from ..harness.keys import MASTER_PAGE, Keys
 from ..harness.model_25519 import HEADERS, Key, little
+from ..harness.secrets import hits_of
 from ..harness.signer import Signer
 from .in_guest import signer_25519
 from .in_guest.signer_25519 import MESSAGE
@@ -31,8 +32,8 @@ MOMENTS = [
 
 def found(keys, dump, more=()):
     findings = dump.find(keys.known), dump.find_values([*keys.secrets(MESSAGE), *more])
-    assert all(part.complete and part.searched > 10 << 20 for part in findings)
-    return {hit.secret for part in findings for hit in part.hits if MASTER_PAGE not in hit.region}
+    assert all(part.searched > 10 << 20 for part in findings)
+    return {hit.secret for hit in hits_of(*findings) if MASTER_PAGE not in hit.region}
 
 
 def capture_of(place, keys, kind, *, inside, generate=False, **options):

@@ -15,7 +15,7 @@ from tests.algorithms.judges import JUDGES
 
 from ..harness import libcrypto, model
 from ..harness.in_guest.signer import MESSAGE
-from ..harness.secrets import k1s_in, vault_secrets
+from ..harness.secrets import hits_of, k1s_in, vault_secrets
 from ..harness.signer import Signer
 from .patterns import patterns
 from .policy import ROUTINE_25519, identify
@@ -67,7 +67,7 @@ class Station:
         wanted = [*patterns([*behind, *row.equivalents(self.d[name])]), *more]
         for other, key in self.keys.items():
             wanted += key._secrets([(MESSAGE, s) for s in signatures if other == name], None)
-        return {hit.secret for hit in search_in_passes(wanted, memory).hits}
+        return {hit.secret for hit in hits_of(search_in_passes(wanted, memory))}
 
 
 def test_every_algorithm_works_in_the_kernel(rig, keys):

@@ -179,7 +179,7 @@ def test_the_papers_validation_on_a_process():
     assert len(outcomes) == (6 if mimosa.has_rtm() else 4)
     for (target, _), outcome in outcomes.items():
         if target != mimosa.BASELINE:
-            assert (outcome.recovered_from, outcome.fragments) == (None, {})
+            assert (outcome.recovered_from, outcome.fragments, outcome.complete) == (None, {}, True)
             assert outcome.dumps_inside > outcome.dumps / 10
         else:
             assert (bool(outcome.recovered_from), set(outcome.fragments)) == (True, {"RSA key"})

@@ -18,6 +18,7 @@ from regkey.forensics._search import Search
 
 from ..harness.in_guest.signer import MESSAGE
 from ..harness.rsa_model import header, key_of, open_spill, write_key_file
+from ..harness.secrets import hits_of
 from ..harness.signer import Signer
 from .patterns import patterns
 from .steps import IO, spills_in
@@ -89,8 +90,7 @@ def test_no_signature_fails_under_nmis_and_no_dump_holds_a_fragment(boot, dumps,
                 *patterns(("an intermediate", value) for value in values),
                 *(limbs("an intermediate", "52-bit limbs", each, 52, 52) for each in narrow),
             ]
-            assert not search.run(dump).hits
-            assert not Search(passing).run(dump).hits
+            assert not hits_of(search.run(dump), Search(passing).run(dump))
         time.sleep(0.2)  # it signs on, having left both cores to the search
     assert opened >= dumps * 0.9
     signer.stop()

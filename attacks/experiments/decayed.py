@@ -11,10 +11,8 @@ from ..harness.trial import Trial
 def run(trial: Trial, rate: float) -> None:
     keys, effort, seen = trial.subject.keys, trial.effort.repair, trial.dump()
     memory = seen.capture.decayed(rate, seed=2008)
-    signer = trial.subject.signer
-    in_flight = signer.signatures(signer.round_in(seen.capture).start)[: signer.in_a_round]
-    trial.outcome.add(keys.find_in(memory, in_flight, trial.halves_in(seen), decay=rate))
-    trial.outcome.signatures += len(in_flight)
+    trial.outcome.add(keys.find_in(memory, seen.in_flight, trial.halves_in(seen), decay=rate))
+    trial.outcome.signatures += len(seen.in_flight)
     trial.outcome.dumps += 1
 
     if find_by_public_key(memory, keys.public, decay=rate, effort=effort).hits:

@@ -3,12 +3,10 @@
 The first half are taken inside the signing routine, and the rest wherever the signer happens to be.
 """
 
-from ..harness.trial import FULL, Trial
+from ..harness.trial import Trial
 
 
 def run(trial: Trial) -> None:
-    # Split mode falls once two dumps catch the same thread, which a few may not.
-    most = (FULL if trial.subject.target.kind == "split" else trial.effort).atomic
-    for number in range(most):
-        if trial.attack(trial.dump(inside=number < most / 2)):
+    for number in range(trial.effort.atomic):
+        if trial.attack(trial.dump(inside=number < trial.effort.atomic / 2)):
             return

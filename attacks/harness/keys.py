@@ -77,8 +77,9 @@ class Keys:
     ) -> Findings:
         """The same in all that is given, which may have decayed."""
         findings = dump.find(self.known, signatures=((MESSAGE, s) for s in signatures), decay=decay)
-        hits = findings.hits + dump.find_values([*self.secrets(), *more], decay=decay).hits
-        findings.hits = [hit for hit in hits if MASTER_PAGE not in hit.region]
+        others = dump.find_values([*self.secrets(), *more], decay=decay)
+        findings.hits = [h for h in findings.hits + others.hits if MASTER_PAGE not in h.region]
+        findings.gaps += [gap for gap in others.gaps if gap not in findings.gaps]
         return findings
 
     def verify(self, signatures: list[bytes]) -> None:

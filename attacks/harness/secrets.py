@@ -8,7 +8,7 @@ from pathlib import Path
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 
-from regkey.forensics import Chunk, Gap
+from regkey.forensics import Chunk, Findings, Gap, Hit
 
 from . import model
 
@@ -76,6 +76,14 @@ def lane_forms(k: int, n: int) -> Iterator[Secret]:
     words = [k >> shift & 2**52 - 1 for shift in range(0, 208, 52)]
     words += (recoded >> shift & 2**64 - 1 for shift in range(0, 190, 63))
     return (("k, in a lane", word.to_bytes(8, "little")) for word in words)
+
+
+def hits_of(*searches: Findings) -> list[Hit]:
+    """The hits of searches that must be complete, since the silence of any other proves nothing."""
+    for findings in searches:
+        if not findings.complete:
+            raise AssertionError(f"the search was incomplete: {findings.gaps[:3]}")
+    return [hit for findings in searches for hit in findings.hits]
 
 
 def joined(dump: Dump, overlap: int) -> Iterator[Chunk]:

@@ -56,6 +56,7 @@ class Target:
 class Sighting:
     capture: Capture
     signatures: list[bytes]  # since the sighting before, up to those that were in flight
+    in_flight: list[bytes]  # those that the signer may have been making as its memory was read
 
 
 class Subject:
@@ -78,20 +79,23 @@ class Subject:
                 capture = victim.capture(inside=routine, steps=steps, threads=threads)
             else:
                 capture = victim.capture(inside=routine, threads=threads)
+        caught, signatures = self.signer.round_in(capture), self.signer.signatures()
+        in_flight = signatures[caught.start : caught.stop]
         if self.target.kind != "split":
-            return Sighting(capture, self.signer.signatures(start))
-        end = self.signer.round_in(capture).stop
-        start = max(start, end - RECENT_IN_SPLIT_MODE)
-        return Sighting(capture, self.signer.signatures(start)[: end - start])
+            return Sighting(capture, signatures[start:], in_flight)
+        start = max(start, caught.stop - RECENT_IN_SPLIT_MODE)
+        return Sighting(capture, signatures[start : caught.stop], in_flight)
 
     def lime(self) -> Sighting:
+        """LiME reads page after page, so any signature made meanwhile may have been in flight."""
         assert isinstance(self.signer.victim, GuestProcess)
         start = self.signer.count()
         with self.signer.at_work():
             before, capture = self.signer.count(), self.signer.victim.lime()
             if self.signer.count() == before:
                 raise regkey.Error("the signer stood still during the dump.")
-        return Sighting(capture, self.signer.signatures(start))
+        signatures = self.signer.signatures(start)
+        return Sighting(capture, signatures, signatures)
 
     def panic(self) -> Sighting:
         """The last signatures cannot leave a dead guest, so they are read from its RAM."""
@@ -106,7 +110,7 @@ class Subject:
             with suppress(regkey.InvalidSignature):
                 self.keys.verify([signature])
                 signatures.append(signature)
-        return Sighting(capture, signatures)
+        return Sighting(capture, signatures, signatures)
 
     def restart(self) -> None:
         """Kill the signer, and start it again."""

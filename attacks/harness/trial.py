@@ -31,7 +31,7 @@ class Effort:
 
 
 FULL = Effort(atomic=200, lime=10, instants=1000, repair=1)
-QUICK = Effort(atomic=4, lime=1, instants=50, repair=0.1)
+QUICK = Effort(atomic=8, lime=1, instants=50, repair=0.1)
 
 
 @dataclass
@@ -64,7 +64,9 @@ class Trial:
         """Give both sides a dump's memory. Returns whether the attacker now has the key."""
         if self._attacker is None:
             self.inspect(seen)
-            if find_by_public_key(seen.capture.memory, self.subject.keys.public).hits:
+            findings = find_by_public_key(seen.capture.memory, self.subject.keys.public)
+            self.outcome.complete &= findings.complete
+            if findings.hits:
                 self.outcome.recovered_from = "the key itself"
             return self.outcome.recovered_from is not None
         tuples = self._attacker.study(seen.capture.memory, ((MESSAGE, s) for s in seen.signatures))
@@ -83,7 +85,7 @@ class Trial:
                 self.claim(model.Master(key).unwrap(blob), "the master key's schedule")
 
     def inspect(self, seen: Sighting, whole_k2s: Iterable[int] = ()) -> None:
-        """The experimenter's side alone. Of the k2, it seeks the last round's and `whole_k2s`."""
+        """The experimenter's side alone. It seeks each k2 in flight, and `whole_k2s`."""
         keys = self.subject.keys
         halves = [*(("k2", keys.algorithm.octets(k2)) for k2 in whole_k2s), *self.halves_in(seen)]
         self.outcome.add(keys.find(seen.capture, seen.signatures, dict.fromkeys(halves)))
@@ -91,13 +93,13 @@ class Trial:
         self.outcome.signatures += len(seen.signatures)
 
     def halves_in(self, seen: Sighting) -> Iterator[Secret]:
-        """Each k1 of a split signer, and the k2 of its last round. It checks that it has signed."""
-        keys, last_round = self.subject.keys, seen.signatures[-self.subject.signer.in_a_round :]
-        keys.verify(seen.signatures[-1:])
+        """Each k1 of a split signer, and each k2 in flight. Any signer must have signed validly."""
+        keys = self.subject.keys
+        keys.verify(seen.in_flight[-1:])
         if self.subject.target.kind == "split":
             for k1 in k1s_in(seen.capture.memory, keys.master, keys.d, keys.algorithm):
                 yield "k1", keys.algorithm.octets(k1)
-                yield from (("k2", k2) for k2 in keys.k2s(k1, last_round))
+                yield from (("k2", k2) for k2 in keys.k2s(k1, seen.in_flight))
 
 
 @dataclass(frozen=True)

@@ -25,13 +25,16 @@ PAPER: list[tuple[Cell, ...]] = [
     ("Mimosa", "RSA", None, 0.85, "PolarSSL", "resists", "resists", "TSX"),
     ("CryptoMPK", "RSA", None, 0.90, "OpenSSL", "falls", "resists", "MPK"),
 ]
-# The verdicts are those of the attack matrix.
 OURS = {
-    ("ecdsa-p256", "sealed"): ("ECDSA", "resists", "resists"),
-    ("ecdsa-p256", "split"): ("ECDSA", "resists", "falls"),
-    ("rsa-2048", "sealed"): ("RSA", "resists", "resists"),
-    ("rsa-2048", "no-tsx"): ("RSA", "falls", "falls"),
+    ("ecdsa-p256", "sealed"): "ECDSA",
+    ("ecdsa-p256", "split"): "ECDSA",
+    ("rsa-2048", "sealed"): "RSA",
+    ("rsa-2048", "no-tsx"): "RSA",
 }
+NOTE = (
+    "Only our speeds are measured here. The benchmark attacks nothing, so our rows have no "
+    "verdicts. The other rows are as the paper gives them."
+)
 
 
 def study(setting: Setting) -> Iterator[Table]:
@@ -41,16 +44,15 @@ def study(setting: Setting) -> Iterator[Table]:
     }
     times = setting.time(contender for pair in pairs.values() for contender in pair)
     measured: list[tuple[Cell, ...]] = []
-    for (name, mode), (signs, *verdicts) in OURS.items():
+    for (name, mode), signs in OURS.items():
         speed = speedup(*(times[contender] for contender in pairs[name, mode]))
-        measured.append((f"ours: {mode}", signs, speed, None, "OpenSSL", *verdicts, "AVX2, ADX"))
+        measured.append((f"ours: {mode}", signs, speed, None, "OpenSSL", None, None, "AVX2, ADX"))
     rows: list[Row] = [dict(zip(COLUMNS, row, strict=True)) for row in measured + PAPER]
-    notes = ["Only our speeds are measured here. The other rows are as the paper gives them."]
     panel = Panel(
         ("speed", "paper's speed"), "speed (× that of the unprotected library)", reference=1
     )
     title = "Ways to protect a key: the RegKey paper's Table 4"
     method = setting.method("Whole signatures, from C.")
     yield Table(
-        "schemes", title, setting.backend, method, rows, ("scheme", "signs"), (panel,), notes
+        "schemes", title, setting.backend, method, rows, ("scheme", "signs"), (panel,), [NOTE]
     )
