@@ -89,6 +89,7 @@ static int derive(struct twinned *exchange, uint8_t *out, size_t *size, size_t c
 
 const OSSL_DISPATCH exchange_functions[] = {
 	TWINNED(KEYEXCH),
+	ENTRY(KEYEXCH_SET_CTX_PARAMS, set_on_twin),
 	ENTRY(KEYEXCH_INIT, begin),
 	ENTRY(KEYEXCH_SET_PEER, set_peer),
 	ENTRY(KEYEXCH_DERIVE, derive),

@@ -2,6 +2,7 @@
 #include "provider.h"
 
 #include <openssl/params.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #define SPKI ",structure=SubjectPublicKeyInfo"
@@ -95,6 +96,30 @@ static void teardown(struct provider *provider)
 	free(provider);
 }
 
+/*
+ * A program of another major version has its own libcrypto beside ours. The two differ in their
+ * defaults, and legacy.c cannot serve it. This calls neither, so ours is never initialised there.
+ */
+static bool shares_major_version(const struct provider *provider,
+				 OSSL_FUNC_core_get_params_fn *ask_core)
+{
+	const char *version = "of an unknown version";
+	OSSL_PARAM question[] = { OSSL_PARAM_utf8_ptr(OSSL_PROV_PARAM_CORE_VERSION, &version, 0),
+				  OSSL_PARAM_END };
+	char cause[256];
+
+	if (ask_core(provider->core, question) && atoi(version) == OPENSSL_VERSION_MAJOR)
+		return true;
+	snprintf(
+		cause, sizeof(cause),
+		"RegKey was built for OpenSSL %d, and this program uses OpenSSL %s. Build RegKey against that one to use its keys here.",
+		OPENSSL_VERSION_MAJOR, version);
+
+	/* OpenSSL drops the errors of a provider that a configuration file names, and goes on. */
+	fprintf(stderr, "regkey-provider: %s\n", cause);
+	return refuse(provider, "%s", cause);
+}
+
 __attribute__((visibility("default"))) int OSSL_provider_init(const OSSL_CORE_HANDLE *core,
 							      const OSSL_DISPATCH *offered,
 							      const OSSL_DISPATCH **ours,
@@ -107,23 +132,24 @@ __attribute__((visibility("default"))) int OSSL_provider_init(const OSSL_CORE_HA
 		ENTRY(PROVIDER_TEARDOWN, teardown),
 		{ 0 },
 	};
-	struct provider *provider = malloc(sizeof(*provider));
+	struct provider *provider = calloc(1, sizeof(*provider));
+	OSSL_FUNC_core_get_params_fn *ask_core = NULL;
 
 	if (!provider)
 		return 0;
-	*provider = (struct provider){
-		.core = core,
-		.for_core_bios = OSSL_LIB_CTX_new_from_dispatch(core, offered),
-		.lock = PTHREAD_MUTEX_INITIALIZER,
-	};
-	for (; offered->function_id; offered++) {
-		if (offered->function_id == OSSL_FUNC_CORE_NEW_ERROR)
-			provider->new_error = OSSL_FUNC_core_new_error(offered);
-		if (offered->function_id == OSSL_FUNC_CORE_VSET_ERROR)
-			provider->set_error = OSSL_FUNC_core_vset_error(offered);
+	provider->core = core;
+	for (const OSSL_DISPATCH *function = offered; function->function_id; function++) {
+		if (function->function_id == OSSL_FUNC_CORE_GET_PARAMS)
+			ask_core = OSSL_FUNC_core_get_params(function);
+		if (function->function_id == OSSL_FUNC_CORE_NEW_ERROR)
+			provider->new_error = OSSL_FUNC_core_new_error(function);
+		if (function->function_id == OSSL_FUNC_CORE_VSET_ERROR)
+			provider->set_error = OSSL_FUNC_core_vset_error(function);
 	}
-	if (!provider->for_core_bios || !provider->new_error || !provider->set_error) {
-		teardown(provider);
+	if (!ask_core || !provider->new_error || !provider->set_error ||
+	    !shares_major_version(provider, ask_core) ||
+	    !(provider->for_core_bios = OSSL_LIB_CTX_new_from_dispatch(core, offered))) {
+		free(provider);
 		return 0;
 	}
 	*ours = functions;

@@ -1,11 +1,10 @@
-/* An OpenSSL 3 provider over libregkey. See provider(7), and docs/openssl.md. */
+/* An OpenSSL provider over libregkey. See provider(7), and docs/openssl.md. */
 #ifndef RK_PROVIDER_H
 #define RK_PROVIDER_H
 
 #include <openssl/core_dispatch.h>
 #include <openssl/core_names.h>
 #include <openssl/evp.h>
-#include <pthread.h>
 
 #include "regkey.h"
 
@@ -23,9 +22,7 @@ struct provider {
 	OSSL_FUNC_core_new_error_fn *new_error;
 	OSSL_FUNC_core_vset_error_fn *set_error;
 	OSSL_LIB_CTX *for_core_bios;
-
-	pthread_mutex_t lock;
-	struct open_vault *vaults;
+	struct open_vault *_Atomic vaults; /* so that fork() never copies half of an addition */
 };
 
 /* errors.c. Each puts a cause on the caller's error stack, and returns 0. */
@@ -112,8 +109,7 @@ const OSSL_PARAM *gettable_from_twin(const struct twinned *operation);
 
 #define TWINNED(kind)                                                                              \
 	ENTRY(kind##_NEWCTX, new_twinned), ENTRY(kind##_DUPCTX, duplicate_twinned),                \
-		ENTRY(kind##_FREECTX, free_twinned), ENTRY(kind##_SET_CTX_PARAMS, set_on_twin),    \
-		ENTRY(kind##_GET_CTX_PARAMS, get_from_twin),                                       \
+		ENTRY(kind##_FREECTX, free_twinned), ENTRY(kind##_GET_CTX_PARAMS, get_from_twin),  \
 		ENTRY(kind##_SETTABLE_CTX_PARAMS, settable_on_twin),                               \
 		ENTRY(kind##_GETTABLE_CTX_PARAMS, gettable_from_twin)
 

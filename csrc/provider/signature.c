@@ -8,8 +8,10 @@ static struct signing *new_signing(const struct provider *provider)
 {
 	struct signing *signing = calloc(1, sizeof(*signing));
 
-	if (signing)
+	if (signing) {
 		signing->provider = provider;
+		use_default_id(signing);
+	}
 	return signing;
 }
 

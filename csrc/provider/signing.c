@@ -2,12 +2,14 @@
 #include "signing.h"
 
 #include <openssl/params.h>
+#include <openssl/prov_ssl.h>
 #include <openssl/rsa.h>
 #include <openssl/x509.h>
 #include <string.h>
 
 /* These are newer than OpenSSL 3.0's headers. The provider may run in a later release. */
 #define NONCE_TYPE "nonce-type"
+#define TLS_VERSION "tls-version"
 #define SALTLEN_AUTO_DIGEST_MAX (-4)
 
 static bool will_do(const struct signing *signing, const EVP_MD *hash)
@@ -62,6 +64,15 @@ static int set_digest_size(struct signing *signing, const OSSL_PARAM *given)
 	return 1;
 }
 
+/* The SM2 ID of OpenSSL's own keys. A verifier that names none expects this one. */
+void use_default_id(struct signing *signing)
+{
+	const char *id = OPENSSL_VERSION_MAJOR >= 4 ? rk_default_id() : "";
+
+	signing->id_size = strlen(id);
+	memcpy(signing->id, id, signing->id_size);
+}
+
 static int set_id(struct signing *signing, const OSSL_PARAM *id)
 {
 	if (!signing->takes_message || signing->hashing)
@@ -73,6 +84,25 @@ static int set_id(struct signing *signing, const OSSL_PARAM *id)
 	if ((signing->id_size = id->data_size))
 		memcpy(signing->id, id->data, id->data_size);
 	return 1;
+}
+
+/* libssl gives only its version, and leaves the ID of TLS 1.3 (RFC 8998, 3.2.1) to the provider. */
+static int set_tls_version(struct signing *signing, const OSSL_PARAM *given)
+{
+	static char text[] = "TLSv1.3+GM+Cipher+Suite";
+	OSSL_PARAM id = OSSL_PARAM_octet_string(OSSL_PKEY_PARAM_DIST_ID, text, sizeof(text) - 1);
+	unsigned int version;
+
+	return OSSL_PARAM_get_uint(given, &version) &&
+	       (version != TLS1_3_VERSION || set_id(signing, &id));
+}
+
+static int set_sm2_params(struct signing *signing, const OSSL_PARAM all[])
+{
+	const OSSL_PARAM *id = OSSL_PARAM_locate_const(all, OSSL_PKEY_PARAM_DIST_ID);
+	const OSSL_PARAM *version = OSSL_PARAM_locate_const(all, TLS_VERSION);
+
+	return id ? set_id(signing, id) : !version || set_tls_version(signing, version);
 }
 
 static int set_nonce_type(const struct signing *signing, const OSSL_PARAM *given)
@@ -89,7 +119,6 @@ int set_signing_params(struct signing *signing, const OSSL_PARAM all[])
 {
 	const OSSL_PARAM *hash = OSSL_PARAM_locate_const(all, OSSL_SIGNATURE_PARAM_DIGEST);
 	const OSSL_PARAM *size = OSSL_PARAM_locate_const(all, OSSL_SIGNATURE_PARAM_DIGEST_SIZE);
-	const OSSL_PARAM *id = OSSL_PARAM_locate_const(all, OSSL_PKEY_PARAM_DIST_ID);
 	const OSSL_PARAM *nonce = OSSL_PARAM_locate_const(all, NONCE_TYPE);
 
 	if (hash &&
@@ -99,7 +128,7 @@ int set_signing_params(struct signing *signing, const OSSL_PARAM all[])
 		return !all || EVP_PKEY_CTX_set_params(signing->twin, all);
 	return (!size || set_digest_size(signing, size)) &&
 	       (!nonce || set_nonce_type(signing, nonce)) &&
-	       (!id || !signing->key->algorithm.takes_id || set_id(signing, id));
+	       (!signing->key->algorithm.takes_id || set_sm2_params(signing, all));
 }
 
 /* The AlgorithmIdentifier that a certificate or a request names the signature by. */
@@ -153,6 +182,7 @@ const OSSL_PARAM *settable_signing_params(const struct signing *signing)
 	static const OSSL_PARAM with_id[] = {
 		FOR_EVERY_CURVE,
 		OSSL_PARAM_octet_string(OSSL_PKEY_PARAM_DIST_ID, NULL, 0),
+		OSSL_PARAM_uint(TLS_VERSION, NULL),
 		OSSL_PARAM_END,
 	};
 

@@ -12,10 +12,11 @@ struct signing {
 	bool takes_message;  /* and not its digest. The hash is then fixed */
 	EVP_MD_CTX *hashing; /* NULL until the message begins */
 	EVP_PKEY_CTX *twin;  /* RSA's */
-	size_t id_size;	     /* SM2's. As with OpenSSL 3.0's own keys, it starts empty */
+	size_t id_size;	     /* SM2's */
 	uint8_t id[RK_ID_MAX];
 };
 
+void use_default_id(struct signing *signing);
 int choose_hash(struct signing *signing, const char *name, const char *properties);
 int set_signing_params(struct signing *signing, const OSSL_PARAM all[]);
 int get_signing_params(const struct signing *signing, OSSL_PARAM parameters[]);

@@ -2,6 +2,7 @@
  * A vault is opened when its first key is loaded, and stays open. So a server asks for a passphrase
  * once, and signs on after it has forked, dropped its privileges or reloaded.
  */
+#include <pthread.h>
 #include <stdlib.h>
 
 #include "provider.h"
@@ -10,6 +11,20 @@ struct open_vault {
 	struct rk_vault *vault;
 	struct open_vault *next;
 };
+
+/* Held while a vault is opened, which can take as long as the user does to type a passphrase. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+/* fork() does not wait for the thread that holds the lock. The child opens that vault itself. */
+static void unlock_in_child(void)
+{
+	pthread_mutex_init(&lock, NULL);
+}
+
+__attribute__((constructor)) static void watch_forks(void)
+{
+	pthread_atfork(NULL, NULL, unlock_in_child);
+}
 
 static const char *setting(const char *name, const char *otherwise)
 {
@@ -51,7 +66,7 @@ struct rk_key *open_key(struct provider *provider, const struct rk_key_info *inf
 	const struct open_vault *entry;
 	struct rk_key *key;
 
-	pthread_mutex_lock(&provider->lock);
+	pthread_mutex_lock(&lock);
 	for (entry = provider->vaults; entry; entry = entry->next)
 		if (rk_vault_is_named_in(entry->vault, info))
 			break;
@@ -59,7 +74,7 @@ struct rk_key *open_key(struct provider *provider, const struct rk_key_info *inf
 		    : open_with_new_vault(provider, der, size);
 	if (entry && !key)
 		report(provider);
-	pthread_mutex_unlock(&provider->lock);
+	pthread_mutex_unlock(&lock);
 	return key;
 }
 

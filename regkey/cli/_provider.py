@@ -44,7 +44,13 @@ WITH_SYSTEM = """
 """
 
 WITHOUT_SYSTEM = """
-# There is no system file to include, so `openssl req` needs these here.
+# There is no system file to include, so `openssl req`, and OpenSSL 4's `x509`, need these here.
+extensions = key_identifiers
+
+[key_identifiers]
+subjectKeyIdentifier = hash
+authorityKeyIdentifier = keyid,issuer
+
 [req]
 distinguished_name = name_fields
 x509_extensions = v3_ca

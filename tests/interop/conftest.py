@@ -1,48 +1,29 @@
+import hashlib
 import os
 import shlex
-import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
 
-import regkey
 from attacks.harness.rsa_model import key_of, write_key_file
 from regkey.bench._test_key import write_test_key
-from regkey.cli._provider import MODULE, config_for
-from regkey.lab._host import cached, call
+
+from .releases import release_named, releases
 
 
-def install_newest_openssl(directory):
-    source = ["--override-channels", "--channel", "conda-forge", "openssl>=3,<4"]
-    call("micromamba", "create", "--yes", "--quiet", "--prefix", directory / "prefix", *source)
-
-
-@pytest.fixture(scope="session", params=["system", pytest.param("newest", marks=pytest.mark.slow)])
+@pytest.fixture(scope="session", params=releases(newest_is=pytest.mark.exhaustive))
 def release(request):
-    """The variables that choose an OpenSSL: the system's, or conda-forge's newest 3.x."""
-    if request.param == "system":
-        return {}
-    try:
-        prefix = cached("openssl-3", "Fetching the newest OpenSSL 3", install_newest_openssl)
-    except regkey.Error as error:
-        if os.environ.get("CI"):
-            raise
-        cause = error if shutil.which("micromamba") else "micromamba is not installed"
-        pytest.skip(f"the newest OpenSSL 3 comes from conda-forge, but {cause}")
-    return {
-        "PATH": f"{prefix}/prefix/bin:{os.environ['PATH']}",
-        "LD_LIBRARY_PATH": f"{prefix}/prefix/lib",
-    }
+    return release_named(request.param)
 
 
 class WithProvider:
     """Runs programs with the provider loaded. Whatever else a test runs goes without."""
 
     def __init__(self, vault_files, release):
-        Path("openssl.cnf").write_text(config_for(MODULE))
+        Path("openssl.cnf").write_text(release.config)
         self.environment = os.environ | {
-            **release,
+            **release.variables,
             "OPENSSL_CONF": str(Path("openssl.cnf").absolute()),
             "REGKEY_VAULT": str(vault_files.path),
             "REGKEY_PASSPHRASE_FILE": str(vault_files.passphrase_file),
@@ -55,10 +36,14 @@ class WithProvider:
             [program, *shlex.split(command)], env=environment, timeout=60, **options
         )
 
-    def __call__(self, command):
-        result = self.run(command)
+    def __call__(self, command, **changes):
+        result = self.run(command, **changes)
         assert result.returncode == 0, result.stderr.decode()
         return result.stdout
+
+    def plainly(self, command):
+        """Runs the same release of OpenSSL without the provider."""
+        return self(command, OPENSSL_CONF=os.devnull)
 
     def fails(self, command, **changes):
         result = self.run(command, **changes)
@@ -71,6 +56,24 @@ class WithProvider:
 def provided(vault_files, release):
     Path("message").write_bytes(b"a message\r\n")
     return WithProvider(vault_files, release)
+
+
+@pytest.fixture(scope="session")
+def steps_program(release, tmp_path_factory):
+    return release.compile("steps", tmp_path_factory.mktemp("steps"))
+
+
+@pytest.fixture
+def steps(provided, steps_program):
+    """The lines that steps.c prints with our key, and with the plain one."""
+    Path("input").write_bytes(hashlib.sha256(b"").digest())
+
+    def run(command):
+        results = [provided.run(f"{key}.pem {command}", steps_program) for key in ("key", "plain")]
+        assert {result.returncode for result in results} <= {0, 1}
+        return [result.stdout.decode().splitlines() for result in results]
+
+    return run
 
 
 @pytest.fixture

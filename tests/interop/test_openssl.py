@@ -11,14 +11,11 @@ import regkey
 from regkey.bench._test_key import write_test_key
 from regkey.cli._provider import MODULE, config_for
 
-from ..support import SAVED_AS, openssl
+from ..support import SAVED_AS
+from .test_tls import SYSTEM_ONLY
 
 SIGNERS = ["ecdsa-p256", "ecdsa-secp256k1", "ecdsa-p384", "sm2"]
 HASHES = {"ecdsa-p384": "sha384", "sm2": "sm3"}
-
-
-def plainly(command):
-    return openssl(*command.split())
 
 
 @pytest.mark.parametrize("name", SIGNERS)
@@ -28,7 +25,7 @@ def test_signatures(provided, make_key, name):
     assert provided("pkey -in key.pem -pubout") == Path("key.pub").read_bytes()
 
     provided(f"dgst -{hash} -sign key.pem -out sig message")
-    plainly(f"dgst -{hash} -verify key.pub -signature sig message")
+    provided.plainly(f"dgst -{hash} -verify key.pub -signature sig message")
     provided(f"dgst -{hash} -prverify key.pem -signature sig message")
     provided.fails(f"dgst -{hash} -prverify key.pem -signature sig key.pub")
 
@@ -36,7 +33,7 @@ def test_signatures(provided, make_key, name):
     id = "-pkeyopt distid:me" if name == "sm2" else ""
     for options in "-in digest", f"-in message -rawin -digest {hash} {id}":
         provided(f"pkeyutl -sign -inkey key.pem {options} -out sig")
-        plainly(f"pkeyutl -verify -pubin -inkey key.pub {options} -sigfile sig")
+        provided.plainly(f"pkeyutl -verify -pubin -inkey key.pub {options} -sigfile sig")
 
 
 @pytest.mark.parametrize("name", SIGNERS)
@@ -46,8 +43,8 @@ def test_certificates(provided, make_key, name):
     provided("req -x509 -key ca.pem -subj /CN=root -out ca.crt")
     provided("req -new -verify -key leaf.pem -subj /CN=leaf -out leaf.csr")
     provided("x509 -req -in leaf.csr -CA ca.crt -CAkey ca.pem -out leaf.crt")
-    plainly("verify -check_ss_sig -CAfile ca.crt leaf.crt")
-    assert plainly("x509 -in leaf.crt -noout -pubkey") == Path("leaf.pub").read_bytes()
+    provided.plainly("verify -check_ss_sig -CAfile ca.crt leaf.crt")
+    assert provided.plainly("x509 -in leaf.crt -noout -pubkey") == Path("leaf.pub").read_bytes()
     assert "not match" in provided.fails("x509 -req -in leaf.csr -CA ca.crt -CAkey leaf.pem")
 
 
@@ -55,13 +52,13 @@ def test_cms_signs(provided, make_key, mode):
     make_key(mode=mode)
     provided("req -x509 -key key.pem -subj /CN=signer -out cert")
     provided("cms -sign -nodetach -in message -signer cert -inkey key.pem -out signed")
-    assert plainly("cms -verify -in signed -CAfile cert") == Path("message").read_bytes()
+    assert provided.plainly("cms -verify -in signed -CAfile cert") == Path("message").read_bytes()
 
 
 def test_cms_decrypts(provided, make_key, plain):
     make_key("ecdh-p256")
-    plainly("x509 -new -key plain.pem -force_pubkey key.pub -subj /CN=reader -out cert")
-    plainly("cms -encrypt -aes256 -in message -out sealed cert")
+    provided.plainly("x509 -new -key plain.pem -force_pubkey key.pub -subj /CN=reader -out cert")
+    provided.plainly("cms -encrypt -aes256 -in message -out sealed cert")
     assert (
         provided("cms -decrypt -in sealed -recip cert -inkey key.pem")
         == Path("message").read_bytes()
@@ -73,8 +70,8 @@ def test_cms_decrypts(provided, make_key, plain):
 def test_derive(provided, make_key, name, option):
     make_key(name)
     write_test_key(Path("theirs.pem"), name)
-    plainly("pkey -in theirs.pem -pubout -out theirs.pub")
-    expected = plainly(f"pkeyutl -derive -inkey theirs.pem -peerkey key.pub {option}")
+    provided.plainly("pkey -in theirs.pem -pubout -out theirs.pub")
+    expected = provided.plainly(f"pkeyutl -derive -inkey theirs.pem -peerkey key.pub {option}")
     assert provided(f"pkeyutl -derive -inkey key.pem -peerkey theirs.pub {option}") == expected
     assert provided(f"pkeyutl -derive -inkey theirs.pem -peerkey key.pub {option}") == expected
 
@@ -84,7 +81,7 @@ def test_ordinary_keys_keep_working(provided, kind):
     provided(f"genpkey -algorithm {kind} -aes256 -pass pass:sesame -out locked.pem")
     provided("pkey -in locked.pem -passin pass:sesame -outform DER -out key.der")
     provided("req -x509 -key key.der -subj /CN=ordinary -out cert")
-    plainly("verify -check_ss_sig -CAfile cert cert")
+    provided.plainly("verify -check_ss_sig -CAfile cert cert")
 
 
 def test_a_key_file_beside_a_certificate_and_as_editors_save_it(provided, make_key):
@@ -138,12 +135,7 @@ def test_no_way_of_writing_a_private_key_gives_a_file(provided, pair, name):
         assert (result.returncode, result.stdout) == (1, b""), command
 
 
-@pytest.mark.parametrize("release", [pytest.param("newest", marks=pytest.mark.slow)], indirect=True)
-def test_the_newest_release_is_the_one_that_runs(provided):
-    library = provided("version").partition(b"Library: OpenSSL 3.")[2]
-    assert int(library.split(b".")[0]) >= 6
-
-
+@SYSTEM_ONLY
 def test_the_config_keeps_an_odd_path_as_text(cli, provided, make_key, tmp_path):
     assert cli("provider", "config").stdout.decode() == config_for(MODULE)
     odd = tmp_path / "a $HOME #\"b\\ 'é"
@@ -164,7 +156,7 @@ def test_commands_that_need_the_systems_configuration(provided, make_key):
     ca = "ca -batch -keyfile ca.pem -cert ca.crt"
     provided(f"{ca} -policy policy_anything -create_serial -in leaf.csr -out leaf.crt")
     provided(f"{ca} -gencrl -out crl")
-    plainly("verify -CAfile ca.crt -crl_check -CRLfile crl leaf.crt")
+    provided.plainly("verify -CAfile ca.crt -crl_check -CRLfile crl leaf.crt")
 
     usage = "-addext extendedKeyUsage=critical,timeStamping"
     provided(f"req -x509 -key leaf.pem -subj /CN=clock {usage} -out clock.crt")
@@ -172,20 +164,21 @@ def test_commands_that_need_the_systems_configuration(provided, make_key):
     provided(
         "ts -reply -queryfile query -signer clock.crt -chain ca.crt -inkey leaf.pem -out reply"
     )
-    plainly("ts -verify -data message -in reply -CAfile clock.crt")
+    provided.plainly("ts -verify -data message -in reply -CAfile clock.crt")
 
 
-def test_the_config_keeps_the_systems_providers_and_tls_policy(provided, tmp_path):
+def test_the_config_keeps_the_systems_providers_and_tls_policy(provided, release, tmp_path):
     (system := tmp_path / "the system's.cnf").write_text(
         "openssl_conf = openssl_init\n[openssl_init]\nproviders = provider_sect\nssl_conf = ssl\n"
         "[provider_sect]\nbase = base\n[base]\nactivate = 1\n"
         "[ssl]\nsystem_default = policy\n[policy]\nCiphersuites = TLS_AES_128_CCM_SHA256\n"
     )
-    Path("openssl.cnf").write_text(config_for(MODULE, system))
+    Path("openssl.cnf").write_text(config_for(release.module, system))
     assert {b"base", b"default", b"regkey"} <= set(provided("list -providers").split())
     assert provided("ciphers -s -tls1_3") == b"TLS_AES_128_CCM_SHA256\n"
 
 
+@SYSTEM_ONLY
 def test_the_config_stands_alone_where_it_is_the_systems_or_there_is_none(provided, make_key):
     make_key()
     script = "from regkey.cli._provider import *; print(config_for(MODULE, Path(sys.argv[1])))"
@@ -196,6 +189,15 @@ def test_the_config_stands_alone_where_it_is_the_systems_or_there_is_none(provid
         assert b"CA:TRUE" in provided("req -x509 -key key.pem -subj /CN=root -text")
 
 
+def test_the_config_that_stands_alone_signs_a_request(provided, release, make_key):
+    Path("openssl.cnf").write_text(config_for(release.module, Path("missing.cnf")))
+    make_key()
+    provided("req -x509 -key key.pem -subj /CN=root -out ca.crt")
+    provided("req -new -key key.pem -subj /CN=leaf -out leaf.csr")
+    assert b"Authority Key" in provided("x509 -req -in leaf.csr -CA ca.crt -CAkey key.pem -text")
+
+
+@SYSTEM_ONLY
 def test_regkey_itself_works_with_the_provider_loaded(cli, provided, plain, monkeypatch):
     monkeypatch.setenv("OPENSSL_CONF", provided.environment["OPENSSL_CONF"])
     cli("import", plain.path, "-o", "key.pem")

@@ -1,7 +1,6 @@
 """A parameter does to a RegKey key what it does to the same key in plain form, or is refused."""
 
 import hashlib
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -12,29 +11,10 @@ from cryptography.hazmat.primitives.asymmetric import padding
 from regkey.bench._test_key import write_test_key
 
 from ..support import openssl
+from .releases import releases
+from .test_tls import shake_hands
 
 KEYS = "key.pem", "plain.pem"
-DIGEST = hashlib.sha256(b"").digest()
-
-
-@pytest.fixture(scope="session")
-def program(tmp_path_factory):
-    built, source = tmp_path_factory.mktemp("steps") / "steps", Path(__file__).with_name("steps.c")
-    subprocess.run(["cc", "-Wall", "-Werror", "-o", built, source, "-lcrypto"], check=True)
-    return built
-
-
-@pytest.fixture
-def steps(provided, program):
-    """The lines that steps.c prints with our key, and with the plain one."""
-    Path("input").write_bytes(DIGEST)
-
-    def run(command):
-        results = [provided.run(f"{key} {command}", program) for key in KEYS]
-        assert {result.returncode for result in results} <= {0, 1}
-        return [result.stdout.decode().splitlines() for result in results]
-
-    return run
 
 
 def salt_size(public, signature, hash, mask_hash):
@@ -122,6 +102,23 @@ def test_ecdsa(steps, provided, pair):
 def test_an_sm2_id_that_could_have_no_effect_is_refused(steps, pair):
     pair("sm2")
     assert steps("sign o:distid=me") == steps("digest-sign update o:distid=me") == [["refused"]] * 2
+
+
+@pytest.mark.parametrize("release", releases(newest_is=pytest.mark.slow), indirect=True)
+@pytest.mark.parametrize("option", ["", "-sigopt distid:", "-sigopt distid:me"])
+def test_sm2_has_the_id_of_a_plain_key_in_the_same_release(provided, pair, option):
+    pair("sm2")
+    for signer, verifier in KEYS, reversed(KEYS):
+        provided(f"dgst -sm3 {option} -sign {signer} -out sig message")
+        provided(f"dgst -sm3 {option} -prverify {verifier} -signature sig message")
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("release", ["newest"], indirect=True)
+def test_sm2_has_the_id_of_tls_in_a_handshake(provided, pair):
+    pair("sm2")
+    provided("req -x509 -key plain.pem -subj /CN=localhost -out cert")
+    assert b"Verification: OK" in shake_hands(provided, "-sigalgs sm2sig_sm3")
 
 
 def test_oaep(steps, pair):

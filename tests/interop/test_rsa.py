@@ -2,7 +2,6 @@
 
 import datetime
 import hashlib
-import subprocess
 from pathlib import Path
 
 import jwt
@@ -60,8 +59,6 @@ def test_certificates_and_cms(provided, key, options):
 
 
 def test_what_the_provider_refuses(provided, key):
-    provided("pkeyutl -encrypt -inkey key.pem -in message -out box")
-    assert "only OAEP" in provided.fails("pkeyutl -decrypt -inkey key.pem -in box")
     assert "name its hash" in provided.fails("pkeyutl -sign -inkey key.pem -in message")
     assert "not supported" in provided.fails("dgst -sha1 -sign key.pem message")
     assert "cannot be exported" in provided.fails("pkey -in key.pem")
@@ -75,28 +72,13 @@ def test_verify_recover(provided, key):
         assert recovered.endswith(hashlib.sha256(b"a message").digest())
 
 
-def test_cms_shows_why_it_cannot_decrypt_only_when_asked(provided, key):
-    provided("req -x509 -key key.pem -subj /CN=reader -out cert")
-    provided("cms -encrypt -aes-256-ofb -in message -out box cert")
-    decrypt = "cms -decrypt -in box -recip cert -inkey key.pem"
-    assert b"a message" not in provided.run(decrypt).stdout
-    assert "only OAEP" in provided.run(f"{decrypt} -debug_decrypt").stderr.decode()
-
-
-def test_a_server_logs_why_it_refuses_rsa_key_exchange(provided, key):
-    provided(f"req -x509 -key key.pem {NAMES} -out cert")
-    suite = "-tls1_2 -cipher AES128-GCM-SHA256"
-    command = (
-        f"openssl s_server -www -accept 127.0.0.1:0 -naccept 1 -key key.pem -cert cert {suite}"
-    )
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    with subprocess.Popen(command.split(), env=provided.environment, **pipes) as server:
-        try:
-            address = next(line.split()[1] for line in server.stdout if b"ACCEPT" in line)
-            provided.fails(f"s_client -connect {address.decode()} {suite}")
-            assert b"in TLS use ECDHE" in server.communicate(timeout=60)[1]
-        finally:
-            server.kill()
+@pytest.mark.parametrize("hash", ["sha512-256", "sha3-224", "md5"])
+def test_cms_decrypts_oaep_with_any_hash(provided, key, hash):
+    """CMS would hide a refusal, and print noise."""
+    provided.plainly("req -x509 -key plain.pem -subj /CN=reader -out cert")
+    oaep = f"-keyopt rsa_padding_mode:oaep -keyopt rsa_oaep_md:{hash}"
+    provided.plainly(f"cms -encrypt -aes-256-ofb -in message -out box -recip cert {oaep}")
+    assert provided("cms -decrypt -in box -recip cert -inkey key.pem") == b"a message\r\n"
 
 
 @SYSTEM_ONLY

@@ -6,7 +6,7 @@ import signal
 import socket
 import ssl
 import subprocess
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pytest
@@ -31,16 +31,29 @@ def fetch(port, version, certificate):
     return body
 
 
+@contextmanager
+def s_server(provided, options=""):
+    """Serves with key.pem and the file `cert`, and gives the port."""
+    command = f"openssl s_server -www -accept 127.0.0.1:0 -key key.pem -cert cert {options}"
+    with Process(command.split(), ready="ACCEPT", env=provided.environment) as server:
+        server.wait_for("\n")
+        [port] = re.findall(r"ACCEPT .*:(\d+)", server.output)
+        yield int(port)
+
+
+def shake_hands(provided, options):
+    """What the release's own client prints, without the provider. Both sides take the options."""
+    with s_server(provided, options) as port:
+        return provided.plainly(f"s_client -connect 127.0.0.1:{port} -CAfile cert {options}")
+
+
 @pytest.mark.parametrize("name", ["ecdsa-p256", "ecdsa-p384", "ed25519"])
 def test_s_server(provided, make_key, name):
     make_key(name)
     provided(f"req -x509 -key key.pem {NAMES} -out cert")
-    command = "openssl s_server -www -accept 127.0.0.1:0 -key key.pem -cert cert"
-    with Process(command.split(), ready="ACCEPT", env=provided.environment) as server:
-        server.wait_for("\n")
-        [port] = re.findall(r"ACCEPT .*:(\d+)", server.output)
+    with s_server(provided) as port:
         for version in VERSIONS:
-            assert b"s_server" in fetch(int(port), version, "cert")
+            assert b"s_server" in fetch(port, version, "cert")
 
 
 def check_memory(server, key, behind, *, exposed):

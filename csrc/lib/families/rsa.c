@@ -1,6 +1,8 @@
 /* RSA. libcrypto has its paddings apart from a key only in its older interface. */
 #define OPENSSL_SUPPRESS_DEPRECATED
 
+#include "rsa.h"
+
 #include <openssl/rsa.h>
 #include <openssl/x509.h>
 #include <string.h>
@@ -73,22 +75,30 @@ static size_t sign(const struct rk_operations *family, const struct rk_key *key,
 }
 
 /* OAEP needs no resistance to collisions, and SHA-1 is what `openssl pkeyutl` takes by default. */
-static const EVP_MD *oaep_hash(const char *name)
+static const EVP_MD *oaep_hash(const struct rk_oaep *options, const char *name)
 {
+	const EVP_MD *any = options->takes_any_hash ? EVP_get_digestbyname(name) : NULL;
 	const struct rk_hash *hash;
 
+	if (any)
+		return any;
 	if (EVP_MD_is_a(EVP_sha1(), name))
 		return EVP_sha1();
 	hash = rk_hash_named(name);
 	return hash ? hash->method : NULL;
 }
 
-static bool takes_ciphertext(const struct rk_algorithm *algorithm, size_t size)
+bool rk_rsa_decrypt_block(const struct rk_key *key, const uint8_t *ciphertext, size_t size,
+			  uint8_t *block)
 {
-	return size == algorithm->modulus_size ||
-	       rk_fail("a ciphertext for %s has exactly %d bytes, and this has %s. Give it in binary.",
-		       algorithm->name, algorithm->modulus_size,
-		       size < algorithm->modulus_size ? "fewer" : "more");
+	const struct rk_algorithm *algorithm = key->algorithm;
+
+	if (size == algorithm->modulus_size)
+		return rk_rsa_private_power(key, ciphertext, block);
+	return rk_fail(
+		"a ciphertext for %s has exactly %d bytes, and this has %s. Give it in binary.",
+		algorithm->name, algorithm->modulus_size,
+		size < algorithm->modulus_size ? "fewer" : "more");
 }
 
 static int decrypt(const struct rk_key *key, const struct rk_oaep *options,
@@ -99,9 +109,9 @@ static int decrypt(const struct rk_key *key, const struct rk_oaep *options,
 	uint8_t block[RK_MODULUS_MAX];
 	int found;
 
-	if (!takes_ciphertext(key->algorithm, size) || !(hash = oaep_hash(name)) ||
-	    !(mask_hash = options->mask_hash ? oaep_hash(options->mask_hash) : hash) ||
-	    !rk_rsa_private_power(key, ciphertext, block))
+	if (!(hash = oaep_hash(options, name)) ||
+	    !(mask_hash = options->mask_hash ? oaep_hash(options, options->mask_hash) : hash) ||
+	    !rk_rsa_decrypt_block(key, ciphertext, size, block))
 		return -1;
 	found = RSA_padding_check_PKCS1_OAEP_mgf1(plaintext, (int)size, block, (int)size, (int)size,
 						  options->label, (int)options->label_size, hash,

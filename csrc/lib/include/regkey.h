@@ -337,18 +337,38 @@ enum rk_verification rk_verify(const struct rk_public_key *key, const struct rk_
 			       const uint8_t *message, size_t size, const uint8_t *signature,
 			       size_t signature_size);
 
-/* RSA-OAEP */
+/* RSA decryption */
 
 struct rk_oaep {
 	const char *hash;      /* NULL: the algorithm's */
 	const char *mask_hash; /* NULL: the same */
 	const uint8_t *label;
 	size_t label_size;
+	bool takes_any_hash; /* that libcrypto has, beyond SHA-1 and those that RegKey signs with */
 };
 
 /* Writes up to RK_SIGNATURE_MAX bytes and returns how many, or -1 on failure. */
 int rk_decrypt(const struct rk_key *key, const struct rk_oaep *options, const uint8_t *ciphertext,
 	       size_t size, uint8_t *plaintext);
+
+/*
+ * PKCS#1 v1.5, which only the provider offers. Both fail for a ciphertext of the wrong size or not
+ * below the modulus, and never for its padding. This one returns as rk_decrypt() does. A bad
+ * padding gives a pseudorandom message, which the key and the ciphertext determine.
+ */
+int rk_decrypt_pkcs1(const struct rk_key *key, const uint8_t *ciphertext, size_t size,
+		     uint8_t *plaintext);
+
+enum {
+	RK_PREMASTER_SIZE = 48
+};
+
+/*
+ * TLS's RSA key exchange (RFC 5246, 7.4.7.1). Writes the premaster secret, or random bytes if it is
+ * badly padded, has another size or begins with neither of `versions`.
+ */
+bool rk_decrypt_premaster(const struct rk_key *key, const uint16_t versions[2],
+			  const uint8_t *ciphertext, size_t size, uint8_t *premaster);
 
 /* Key exchange */
 
