@@ -39,8 +39,8 @@ FAILURES: dict[str, tuple[type[Error], str]] = {
     "EXCHANGE_ONLY": (Unsupported, "It is for PrivateKey.exchange."),
     "DECRYPTION": (
         Error,
-        "RegKey refuses PKCS#1 v1.5, which OpenSSL's pkeyutl and cms write by default. Another "
-        "hash takes hash=; with OAEP, OpenSSL's default is sha1.",
+        "RegKey refuses PKCS#1 v1.5, which OpenSSL's pkeyutl and cms write by default, except in "
+        "its OpenSSL provider. Another hash takes hash=; with OAEP, OpenSSL's default is sha1.",
     ),
     "VALID_AS_DER": (InvalidSignature, 'Verify it with format="der".'),
     "VALID_AS_RAW": (InvalidSignature, 'Verify it with format="raw".'),

@@ -18,9 +18,9 @@ NEXT_STEPS = {
     "NO_KEY_FILE": "`regkey keygen` and `regkey import` make those.",
     "EXCHANGE_ONLY": "It is for `regkey derive`.",
     "DECRYPTION": (
-        "RegKey refuses PKCS#1 v1.5, which OpenSSL's `pkeyutl` and `cms` write unless they are "
-        "given rsa_padding_mode:oaep. Another hash takes --hash; with OAEP, OpenSSL's default is "
-        "sha1."
+        "This command refuses PKCS#1 v1.5, which OpenSSL's `pkeyutl` and `cms` write unless "
+        "given rsa_padding_mode:oaep. Only the OpenSSL provider decrypts it. Another hash takes "
+        "--hash; with OAEP, OpenSSL's default is sha1."
     ),
     "VALID_AS_DER": "Verify it with --format der.",
     "VALID_AS_RAW": "Verify it with --format raw.",

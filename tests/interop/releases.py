@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import shutil
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -64,15 +65,20 @@ def build_provider(prefix):
         settings = f"PYTHON={sys.executable}", f"BUILD={directory}/build", f"OUT={directory}"
         flags = "CFLAGS=-O1 -Werror", f"CPPFLAGS=-I{prefix}/include", f"LDFLAGS=-L{prefix}/lib"
         call("make", "-j2", "-f", "csrc/Makefile", *settings, *flags, *targets, cwd=ROOT)
+        shutil.rmtree(directory / "build")
 
-    inputs = [*sorted(ROOT.glob("csrc/**/*.[chSp]*")), prefix / "include/openssl/opensslv.h"]
-    name = fingerprint(path.read_bytes() for path in inputs if path.suffix != ".pyc")
+    sources = [path for path in ROOT.glob("csrc/**/*") if path.is_file() and path.suffix != ".pyc"]
+    inputs = *sorted(sources), prefix / "include/openssl/opensslv.h"
+    name = fingerprint(path.read_bytes() for path in inputs)
     return cached(f"provider-{name}", "Building the provider", build) / "provider.so"
 
 
 @cache
 def release_named(name):
-    """`updated` is the newest of the major version that RegKey was built for."""
+    """`updated` is the newest release of the major version that RegKey was built for.
+
+    `newest` gets a provider built for it, and `another-major` the one that does not fit it.
+    """
     if name == "system":
         return Release()
     if name == "updated":
@@ -84,7 +90,7 @@ def release_named(name):
 
 
 def releases(*, newest_is):
-    """Cases for the fixture `release`. The newest takes a build, and gets the mark `newest_is`."""
+    """Cases for the fixture `release`. `newest_is` marks the case that needs a build."""
     return [
         "system",
         pytest.param("updated", marks=pytest.mark.slow),

@@ -192,9 +192,11 @@ def test_the_config_stands_alone_where_it_is_the_systems_or_there_is_none(provid
 def test_the_config_that_stands_alone_signs_a_request(provided, release, make_key):
     Path("openssl.cnf").write_text(config_for(release.module, Path("missing.cnf")))
     make_key()
+    make_key(name="leaf")
     provided("req -x509 -key key.pem -subj /CN=root -out ca.crt")
-    provided("req -new -key key.pem -subj /CN=leaf -out leaf.csr")
-    assert b"Authority Key" in provided("x509 -req -in leaf.csr -CA ca.crt -CAkey key.pem -text")
+    provided("req -new -key leaf.pem -subj /CN=leaf -out leaf.csr")
+    provided("x509 -req -in leaf.csr -CA ca.crt -CAkey key.pem -out leaf.crt")
+    provided.plainly("verify -CAfile ca.crt leaf.crt")
 
 
 @SYSTEM_ONLY

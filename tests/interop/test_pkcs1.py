@@ -73,6 +73,16 @@ def test_cms_with_its_default_padding(provided, pair, tool, recipient):
     assert provided(f"{tool} -decrypt -binary -in box -inkey key.pem {recipient}") == MESSAGE
 
 
+def test_cms_with_several_recipients(provided, pair, make_key):
+    pair("rsa-1024")
+    make_key("rsa-1024", name="other")
+    for name in "key", "other":
+        provided(f"req -x509 -key {name}.pem -subj /CN={name} -out {name}.crt")
+    provided.plainly("cms -encrypt -aes-128-ofb -in message -out box key.crt other.crt")
+    for name in "key", "other":
+        assert provided(f"cms -decrypt -in box -inkey {name}.pem -recip {name}.crt") == MESSAGE
+
+
 def test_a_valid_padding_gives_its_message(provided, pair):
     pair("rsa-1024")
     provided("pkeyutl -encrypt -inkey key.pem -in message -out input")
