@@ -64,7 +64,7 @@ def check_files(output: str, kind: int, *inputs: str | None) -> None:
 
 
 def write(path: str, kind: int, data: bytes) -> None:
-    if is_standard_output(path):
+    if path == "-":
         sys.stdout.buffer.write(data)
         sys.stdout.buffer.flush()
     else:

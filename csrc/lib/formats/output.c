@@ -3,8 +3,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <libgen.h>
 #include <limits.h>
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,6 +17,7 @@
 #include "base/hygiene.h"
 #include "base/input.h"
 #include "contents.h"
+#include "destination.h"
 
 #define DRAFT_PATH_MAX (PATH_MAX + 32)
 
@@ -57,33 +58,30 @@ static bool check_descriptor(int fd, const char *path, enum rk_output kind)
 			      flags & O_APPEND || lseek(fd, 0, SEEK_CUR) >= status.st_size);
 }
 
-static const char *directory_of(const char *path, char buffer[PATH_MAX])
+static bool check_output(struct rk_destination *found, const char *path, enum rk_output kind)
 {
-	snprintf(buffer, PATH_MAX, "%s", path);
-	return dirname(buffer);
+	char buffer[PATH_MAX];
+
+	if (!rk_find_destination(found, path, kind))
+		return false;
+	if (found->descriptor >= 0)
+		return check_descriptor(found->descriptor, path, kind);
+	if (!found->exists)
+		return access(*path ? rk_directory_of(path, buffer) : path, W_OK) == 0 ||
+		       rk_fail_errno("cannot write %s", path);
+	if (!S_ISREG(found->status.st_mode))
+		return true;
+	if (found->descriptor == RK_FOREIGN_DESCRIPTOR)
+		return check_contents(path, &found->status, kind, true);
+	return check_contents(path, &found->status, kind, false) &&
+	       (kind != RK_OUTPUT_NEW || refuse_existing(path));
 }
 
 bool rk_check_output(const char *path, enum rk_output kind)
 {
-	int fd = rk_descriptor_named(path);
-	char buffer[PATH_MAX];
-	struct stat status;
+	struct rk_destination found;
 
-	if (fd >= 0)
-		return check_descriptor(fd, path, kind);
-	if (stat(path, &status) != 0) {
-		if (errno != ENOENT || !*path || access(directory_of(path, buffer), W_OK) != 0)
-			return rk_fail_errno("cannot write %s", path);
-		return true;
-	}
-	if (S_ISDIR(status.st_mode))
-		return rk_fail("cannot write %s: it is a directory.", path);
-	if (!S_ISREG(status.st_mode))
-		return true;
-	if (fd == RK_FOREIGN_DESCRIPTOR)
-		return check_contents(path, &status, kind, true);
-	return check_contents(path, &status, kind, false) &&
-	       (kind != RK_OUTPUT_NEW || refuse_existing(path));
+	return check_output(&found, path, kind);
 }
 
 /* Writes everything, and closes `fd` whatever happens. */
@@ -95,6 +93,8 @@ static bool write_and_close(int fd, const char *data, size_t size)
 	while (ok && size) {
 		ssize_t written = write(fd, data, size);
 
+		if (written < 0 && errno == EAGAIN) /* the caller's pipe may be non-blocking */
+			written = poll(&(struct pollfd){ fd, POLLOUT, 0 }, 1, -1) < 0 ? -1 : 0;
 		ok = written >= 0 || errno == EINTR;
 		if (written > 0) {
 			data += written;
@@ -139,7 +139,7 @@ static bool write_draft(char draft[DRAFT_PATH_MAX], const char *path, const stru
 
 	if (!rk_random(&unique, sizeof(unique)))
 		return false;
-	snprintf(draft, DRAFT_PATH_MAX, "%s/.regkey-%016lx.tmp", directory_of(path, buffer),
+	snprintf(draft, DRAFT_PATH_MAX, "%s/.regkey-%016lx.tmp", rk_directory_of(path, buffer),
 		 unique);
 	fd = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
 		  mode == MODE_AS_BEFORE ? 0600 : mode);
@@ -170,7 +170,7 @@ static bool write_beside_and_rename(const char *path, const struct stat *old, en
 static bool sync_directory_of(const char *path)
 {
 	char buffer[PATH_MAX];
-	int fd = open(directory_of(path, buffer), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	int fd = open(rk_directory_of(path, buffer), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	bool ok = true;
 
 	if (fd < 0)
@@ -183,30 +183,24 @@ static bool sync_directory_of(const char *path)
 
 bool rk_write_file(const char *path, enum rk_output kind, const void *data, size_t size)
 {
-	int named = rk_descriptor_named(path);
-	char target[PATH_MAX];
-	struct stat old;
+	struct rk_destination found;
+	int fd;
 
-	if (!rk_check_output(path, kind))
+	if (!check_output(&found, path, kind))
 		return false;
-	if (named == RK_NO_DESCRIPTOR && stat(path, &old) != 0) {
-		if (write_beside_and_rename(path, NULL, kind, data, size))
-			return sync_directory_of(path);
-	} else if (named == RK_NO_DESCRIPTOR && S_ISREG(old.st_mode)) {
+	if (found.descriptor == RK_NO_DESCRIPTOR &&
+	    (!found.exists || S_ISREG(found.status.st_mode))) {
 		/* Replace the file that a symbolic link points to, and keep the link. */
-		if (realpath(path, target) &&
-		    write_beside_and_rename(target, &old, kind, data, size))
-			return sync_directory_of(target);
-	} else {
-		/* Another process's offset is out of reach, and only appending spares its data. */
-		int append = named == RK_FOREIGN_DESCRIPTOR ? O_APPEND : 0;
-		int fd = named >= 0 ? fcntl(named, F_DUPFD_CLOEXEC, 0)
-				    : open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY | append);
+		const char *target = found.exists ? found.path : path;
 
-		if (fd >= 0 && write_and_close(fd, data, size))
-			return true;
+		if (!write_beside_and_rename(target, found.keeps_owner ? &found.status : NULL, kind,
+					     data, size))
+			return rk_fail_errno("cannot write %s", path);
+		return sync_directory_of(target);
 	}
-	return rk_fail_errno("cannot write %s", path);
+	fd = rk_open_destination(&found, path);
+	return fd >= 0 &&
+	       (write_and_close(fd, data, size) || rk_fail_errno("cannot write %s", path));
 }
 
 static bool refuse_changed(const char *path)
@@ -215,11 +209,12 @@ static bool refuse_changed(const char *path)
 		       path);
 }
 
-static bool holds(const char *path, const struct rk_original *original)
+/* The draft has gone to `owner`, who must not have put a file of their own there for a moment. */
+static bool holds(const char *path, const struct rk_original *original, uid_t owner)
 {
 	struct stat status;
 
-	return lstat(path, &status) == 0 && S_ISREG(status.st_mode) &&
+	return lstat(path, &status) == 0 && S_ISREG(status.st_mode) && status.st_uid == owner &&
 	       original->is_at(path, original->content);
 }
 
@@ -232,18 +227,19 @@ static bool exchange(const char *one, const char *other)
  * `mv` and `regkey init` take no lock. So the files are exchanged, where the file system can, and
  * one that arrived after the last look is put back.
  */
-static bool swap_in(const char *draft, const char *target, const struct rk_original *original)
+static bool swap_in(const char *draft, const char *target, const struct rk_original *original,
+		    uid_t owner)
 {
 	bool ok;
 
-	if (!holds(target, original)) {
+	if (!holds(target, original, owner)) {
 		ok = refuse_changed(target);
 	} else if (!exchange(draft, target)) {
 		if (errno == ENOENT)
 			ok = refuse_changed(target);
 		else
 			ok = rename(draft, target) == 0 || rk_fail_errno("cannot write %s", target);
-	} else if (holds(draft, original)) {
+	} else if (holds(draft, original, owner)) {
 		ok = true;
 	} else if (exchange(draft, target)) {
 		ok = refuse_changed(target);
@@ -277,7 +273,7 @@ bool rk_rewrite_file(const char *path, const struct rk_original *original, const
 			      data, size))
 		ok = rk_fail_errno("cannot write %s", path);
 	else
-		ok = swap_in(draft, target, original) && sync_directory_of(target);
+		ok = swap_in(draft, target, original, old.st_uid) && sync_directory_of(target);
 	if (lock >= 0)
 		close(lock);
 	return ok;
@@ -292,7 +288,7 @@ bool rk_check_rewritable(const char *path)
 		return rk_fail("%s is not a regular file, so it cannot be rewritten.", path);
 	if (!realpath(path, target) || stat(target, &status) != 0)
 		return rk_fail_errno("cannot read %s", path);
-	if (access(directory_of(target, buffer), W_OK) != 0)
+	if (access(rk_directory_of(target, buffer), W_OK) != 0)
 		return rk_fail_errno("cannot write to the directory of %s", target);
 	return rk_check_access_can_be_copied(path, &status);
 }
