@@ -32,6 +32,14 @@ static enum rk_verification verify(const struct rk_public_key *public,
 	(void)scheme;
 	if (size != SIGNATURE_SIZE)
 		return wrong_size(SIGNATURE_SIZE);
+	/* RFC 8032 and libcrypto let these through. libsodium refuses the same ones. */
+	if (rk_ed25519_is_weak(public->stored)) {
+		rk_fail("the public key has a low order, or is not canonically encoded, so a "
+			"signature under it proves nothing.");
+		return RK_INVALID;
+	}
+	if (rk_ed25519_is_weak(signature))
+		return mismatch();
 	context = EVP_MD_CTX_new();
 	if (!context ||
 	    EVP_DigestVerifyInit_ex(context, NULL, NULL, NULL, RK_NOT_OURS, public->key, NULL) <= 0)
