@@ -192,7 +192,7 @@ def test_a_curve_with_no_name(vault, plain):
 
 @pytest.mark.parametrize(
     "name",
-    ["ssh-dss", "sk-ecdsa-sha2-nistp256@openssh.com", "ssh-rsa-cert-v01@openssh.com"],
+    ["ssh-dss", "sk-ecdsa-sha2-nistp256@openssh.com", "ssh-dss-cert-v01@openssh.com"],
 )
 def test_a_type_of_openssh_is_named_with_no_passphrase(vault, name):
     def strings(*values):

@@ -11,6 +11,7 @@
 #include "pem.h"
 
 #define MAX_NUMBER_SIZE 2049
+#define CERTIFICATE "-cert-v01@openssh.com"
 
 struct rk_bytes rk_ssh_take(struct rk_bytes *from, size_t size)
 {
@@ -168,22 +169,61 @@ static EVP_PKEY *build(struct rk_bytes *from, const struct key_type *type, bool 
 	return key;
 }
 
+static const struct key_type *type_named(struct rk_bytes name, bool any_type)
+{
+	for (const struct key_type *type = types; type < types + RK_COUNT(types); type++)
+		if (rk_ssh_equals(name, type->name) && (any_type || !type->is_foreign))
+			return type;
+	return NULL;
+}
+
 EVP_PKEY *rk_ssh_key(struct rk_bytes *from, bool is_private, bool any_type, const char *path)
 {
-	struct rk_bytes type = rk_ssh_string(from);
-	bool is_name = rk_ssh_is_name(type);
-	EVP_PKEY *key = NULL;
+	struct rk_bytes name = rk_ssh_string(from);
+	const struct key_type *type = type_named(name, any_type);
+	EVP_PKEY *key = type ? build(from, type, is_private) : NULL;
 
-	for (size_t i = 0; is_name && i < RK_COUNT(types); i++) {
-		if (rk_ssh_equals(type, types[i].name) && (any_type || !types[i].is_foreign)) {
-			key = build(from, &types[i], is_private);
-			is_name = false;
-		}
-	}
-	if (is_name)
+	if (!type && rk_ssh_is_name(name))
 		rk_fail_unsupported("%s holds a key of the unsupported type %.*s.", path,
-				    (int)type.size, type.at);
+				    (int)name.size, name.at);
 	else if (!key)
 		rk_fail_invalid_key("%s is a damaged OpenSSH key.", path);
 	return key;
+}
+
+/* The type of the key in a certificate of the type `name`, or NULL. */
+static const struct key_type *certified_type(struct rk_bytes name, bool any_type)
+{
+	struct rk_bytes stem = rk_ssh_take(&name, name.size - strlen(CERTIFICATE));
+
+	return rk_ssh_equals(name, CERTIFICATE) ? type_named(stem, any_type) : NULL;
+}
+
+/* Whether all that follows the key in a certificate is there. */
+static bool skip_certificate_fields(struct rk_bytes *from)
+{
+	rk_ssh_take(from, 8 + 4); /* the serial number; user or host */
+	rk_ssh_string(from);	  /* the key's ID */
+	rk_ssh_string(from);	  /* the principals */
+	rk_ssh_take(from, 8 + 8); /* the period of validity */
+	for (int i = 0; i < 5; i++)
+		rk_ssh_string(from); /* options, extensions, reserved, authority, signature */
+	return from->at;
+}
+
+EVP_PKEY *rk_ssh_public_key(struct rk_bytes blob, bool any_type, const char *path)
+{
+	struct rk_bytes rest = blob;
+	const struct key_type *type = certified_type(rk_ssh_string(&rest), any_type);
+	EVP_PKEY *key;
+
+	if (!type)
+		return rk_ssh_key(&blob, false, any_type, path);
+	rk_ssh_string(&rest); /* the nonce */
+	key = build(&rest, type, false);
+	if (key && skip_certificate_fields(&rest))
+		return key;
+	EVP_PKEY_free(key);
+	rk_fail_invalid_key("%s is a damaged OpenSSH certificate.", path);
+	return NULL;
 }

@@ -15,6 +15,10 @@ bool rk_ssh_equals(struct rk_bytes bytes, const char *text);
 /* Reads a key's type and fields: ECDSA, RSA, Ed25519 or, with `any_type`, DSA. */
 EVP_PKEY *rk_ssh_key(struct rk_bytes *from, bool is_private, bool any_type, const char *path);
 
+/* Reads a public key, or the key that a certificate is for. It checks no certificate's signature.
+ */
+EVP_PKEY *rk_ssh_public_key(struct rk_bytes blob, bool any_type, const char *path);
+
 /* Whether it is short, and safe to print. */
 bool rk_ssh_is_name(struct rk_bytes bytes);
 

@@ -85,27 +85,33 @@ static size_t join_block(const char *line, char *base64)
 	return *line ? used : 0;
 }
 
-static bool is_revoked(const struct rk_input *input, const char *base64, size_t length)
-{
-	for (const char *line = rk_line_at(input->data); *line; line = rk_line_after(line)) {
-		const char *key =
-			rk_starts_with(line, "@revoked") ? key_in_line(next_field(line)) : NULL;
-
-		if (key && strspn(key, BASE64) == length && memcmp(key, base64, length) == 0)
-			return true;
-	}
-	return false;
-}
-
 static EVP_PKEY *decode(const char *base64, size_t length, bool any_type, const char *path)
 {
 	uint8_t *blob = OPENSSL_malloc(length + 1);
 	int size = blob ? EVP_DecodeBlock(blob, (const uint8_t *)base64, (int)length) : 0;
-	EVP_PKEY *key = rk_ssh_key(&(struct rk_bytes){ blob, size > 0 ? (size_t)size : 0 }, false,
-				   any_type, path);
+	EVP_PKEY *key = rk_ssh_public_key((struct rk_bytes){ blob, size > 0 ? (size_t)size : 0 },
+					  any_type, path);
 
 	OPENSSL_free(blob);
 	return key;
+}
+
+/* Keys are compared, and not their text, so that revoking a key also revokes its certificates. */
+static bool is_revoked(const struct rk_input *input, const EVP_PKEY *key, const char *path)
+{
+	bool found = false;
+
+	for (const char *line = rk_line_at(input->data); *line && !found;
+	     line = rk_line_after(line)) {
+		const char *base64 =
+			rk_starts_with(line, "@revoked") ? key_in_line(next_field(line)) : NULL;
+		EVP_PKEY *revoked =
+			base64 ? decode(base64, strspn(base64, BASE64), true, path) : NULL;
+
+		found = revoked && EVP_PKEY_eq(revoked, key) == 1;
+		EVP_PKEY_free(revoked);
+	}
+	return found;
 }
 
 EVP_PKEY *rk_ssh_read_key(const struct rk_input *input, const char *line, bool any_type,
@@ -118,11 +124,12 @@ EVP_PKEY *rk_ssh_read_key(const struct rk_input *input, const char *line, bool a
 
 	if (!base64 && !joined)
 		rk_fail("out of memory.");
-	else if (base64 && is_revoked(input, base64, length))
-		rk_fail_invalid_key("the first key in %s is marked @revoked on another line.",
-				    path);
 	else
 		key = decode(base64 ? base64 : joined, length, any_type, path);
 	OPENSSL_clear_free(joined, length);
-	return key;
+	if (!key || !is_revoked(input, key, path))
+		return key;
+	EVP_PKEY_free(key);
+	rk_fail_invalid_key("the first key in %s is marked @revoked on another line.", path);
+	return NULL;
 }
