@@ -77,15 +77,18 @@ def test_a_reformatted_vault_opens(vault, vault_files):
     ("change", "cause"),
     [
         ({"version": 2, "new": {"nested": []}}, "format version 2. Upgrade"),
-        ({"log2_n": 60}, "KDF costs"),
-        ({"log2_n": 10**30}, "KDF costs"),
-        ({"r": 2**20}, "KDF costs"),
-        ({"p": 2**20}, "KDF costs"),
-        ({"log2_n": -1}, "damaged: a field"),
-        ({"log2_n": 9}, "damaged: its checksum"),
-        ({"masked_key": "00" * 32}, "damaged: its checksum"),
-        ({"salt": "zz" * 32}, "damaged: a field"),
-        ({"check": None}, "damaged: a field"),
+        ({"log2_n": 60}, 'KDF costs .* "log2_n" must be from 8 to 22'),
+        ({"log2_n": 10**30}, 'KDF costs .* "log2_n" must be from 8 to 22'),
+        ({"r": 2**20}, 'KDF costs .* "r" must be 8'),
+        ({"p": 2**20}, 'KDF costs .* "p" must be 1'),
+        ({"log2_n": -1}, '"log2_n" is not a whole number'),
+        ({"log2_n": 9}, '"log2_n" was changed. Set it back to 8'),
+        ({"masked_key": "00" * 32}, 'its checksum does not match, so .*"masked_key"'),
+        ({"salt": "zz" * 32}, '"salt" is not 64 hex digits'),
+        ({"check": None}, '"check" is not 32 hex digits'),
+        ({"checksum": [1]}, '"checksum" is not a plain string or number'),
+        ({"kdf": "argon2"}, '"kdf" is not scrypt'),
+        ({"version": 0}, '"version" is not a format version'),
         ({"format": "other"}, "not a RegKey vault"),
     ],
 )
@@ -93,6 +96,23 @@ def test_an_edited_vault_is_refused_with_the_cause(vault_files, change, cause):
     vault_files.path.write_text(json.dumps(json.loads(vault_files.path.read_text()) | change))
     with pytest.raises(regkey.Error, match=cause):
         vault_files.open()
+
+
+def test_a_missing_or_repeated_field_is_named(vault_files):
+    members = json.loads(vault_files.path.read_text())
+    for name in members.keys() - {"format"}:
+        others = {other: value for other, value in members.items() if other != name}
+        twice = json.dumps({name: members[name]})[:-1] + "," + json.dumps(members)[1:]
+        for text, flaw in (json.dumps(others), "is missing"), (twice, "occurs twice"):
+            vault_files.path.write_text(text)
+            with pytest.raises(regkey.Error, match=f'"{name}" {flaw}'):
+                vault_files.open()
+
+
+def test_an_empty_passphrase_is_called_empty(vault_files):
+    Path("nothing").touch()
+    with pytest.raises(regkey.WrongPassphrase, match="it is empty"):
+        open_vault(vault_files.path, passphrase_file="nothing")
 
 
 @pytest.mark.slow

@@ -43,7 +43,8 @@ static bool unmask(uint8_t master[RK_MASTER_SIZE], const struct rk_vault_file *v
 		return false;
 	rk_check_value(master, check);
 	return RK_EQUAL(check, vault->check) ||
-	       rk_fail_as(RK_E_WRONG_PASSPHRASE, "wrong passphrase for the vault %s.", path);
+	       rk_fail_as(RK_E_WRONG_PASSPHRASE, "wrong passphrase for the vault %s%s.", path,
+			  passphrase->size ? "" : ": it is empty, and no vault's can be");
 }
 
 bool recover_master(uint8_t master[RK_MASTER_SIZE], const struct rk_job *job, const char *prompt)

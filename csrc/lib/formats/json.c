@@ -33,17 +33,22 @@ bool rk_json_read(const char *at, const char *const names[], struct rk_json_valu
 	if (!take(&at, '{'))
 		return false;
 	do {
-		struct rk_json_value name, value;
+		struct rk_json_value name, value = { 0 };
 
-		if (!take_value(&at, &name) || !take(&at, ':') || !take_value(&at, &value))
+		if (!take_value(&at, &name) || !take(&at, ':'))
+			return false;
+		value.flaw = take_value(&at, &value) ? NULL : "is not a plain string or number";
+		if (!*at) /* the document is cut short, which is no fault of this member */
 			return false;
 		for (size_t i = 0; i < count; i++) {
 			if (!rk_json_equals(name, names[i]))
 				continue;
 			if (values[i].text)
-				return false;
+				value.flaw = "occurs twice";
 			values[i] = value;
 		}
+		if (value.flaw)
+			return false;
 	} while (take(&at, ','));
 	return take(&at, '}') && take(&at, '\0');
 }

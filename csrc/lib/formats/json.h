@@ -8,6 +8,7 @@
 struct rk_json_value {
 	const char *text;
 	size_t size;
+	const char *flaw; /* if reading failed at this member, the end of a sentence about it */
 };
 
 /*

@@ -77,10 +77,75 @@ static bool damaged(const char *path, const char *how)
 	return rk_fail("the vault %s is damaged: %s. Restore it from a backup.", path, how);
 }
 
+static bool bad_field(const char *path, int field, const char *flaw)
+{
+	return rk_fail("the vault %s is damaged: its field \"%s\" %s. Restore it from a backup.",
+		       path, names[field], flaw);
+}
+
+/* A vault's members as they were read, and its path for errors. */
+struct fields {
+	struct rk_json_value value[MEMBERS];
+	const char *path;
+};
+
+static bool malformed(const struct fields *fields, int field, const char *expected)
+{
+	char flaw[64];
+
+	snprintf(flaw, sizeof(flaw), "is not %s", expected);
+	return bad_field(fields->path, field, fields->value[field].text ? flaw : "is missing");
+}
+
+static bool expect_text(const struct fields *fields, int field, const char *text)
+{
+	return rk_json_equals(fields->value[field], text) || malformed(fields, field, text);
+}
+
+static bool read_hex(const struct fields *fields, int field, uint8_t *out, size_t size)
+{
+	char expected[32];
+
+	snprintf(expected, sizeof(expected), "%zu hex digits", 2 * size);
+	return rk_json_hex(fields->value[field], out, size) || malformed(fields, field, expected);
+}
+
+static bool read_cost(const struct fields *fields, int field, int least, int most, int *cost)
+{
+	char expected[32];
+
+	if (!rk_json_number(fields->value[field], cost))
+		return malformed(fields, field, "a whole number");
+	snprintf(expected, sizeof(expected), least == most ? "%d" : "from %d to %d", least, most);
+	return (*cost >= least && *cost <= most) ||
+	       rk_fail("the vault %s asks for KDF costs that RegKey never writes: its field \"%s\" "
+		       "must be %s.",
+		       fields->path, names[field], expected);
+}
+
+/* The checksum cannot tell which bytes changed. But the cost, which invites editing, has few
+ * values. */
+static bool explain_checksum(const struct rk_vault_file *file, const uint8_t stored[CHECKSUM_SIZE],
+			     const char *path)
+{
+	struct rk_vault_file before = *file;
+	uint8_t checksum[CHECKSUM_SIZE];
+
+	for (before.kdf_cost = MIN_KDF_COST; before.kdf_cost <= MAX_KDF_COST; before.kdf_cost++)
+		if (compute_checksum(&before, checksum) && RK_EQUAL(checksum, stored))
+			return rk_fail(
+				"the vault %s is damaged: its checksum shows that the field "
+				"\"log2_n\" was changed. Set it back to %d. The cost can only "
+				"be changed together with the passphrase.",
+				path, before.kdf_cost);
+	return damaged(path, "its checksum does not match, so \"salt\", \"masked_key\", \"check\" "
+			     "or \"checksum\" was changed");
+}
+
 bool rk_vault_file_parse(struct rk_vault_file *file, const struct rk_input *input, const char *path)
 {
-	struct rk_json_value value[MEMBERS] = { 0 };
-	bool well_formed = rk_json_read(input->data, names, value, MEMBERS);
+	struct fields fields = { .path = path };
+	bool well_formed = rk_json_read(input->data, names, fields.value, MEMBERS);
 	uint8_t stored[CHECKSUM_SIZE], computed[CHECKSUM_SIZE];
 	int version = 0, r, p;
 
@@ -88,28 +153,28 @@ bool rk_vault_file_parse(struct rk_vault_file *file, const struct rk_input *inpu
 		return damaged(path, "it is empty");
 	if (!rk_input_contains(input, "\"" RK_VAULT_FORMAT "\""))
 		return rk_fail("%s is not a RegKey vault, or has lost its \"format\" line.", path);
-	if (rk_json_number(value[VERSION], &version) && version > RK_VAULT_VERSION)
+	if (rk_json_number(fields.value[VERSION], &version) && version > RK_VAULT_VERSION)
 		return rk_fail_unsupported(
 			"%s is a vault of format version %d. Upgrade RegKey to open it.", path,
 			version);
+	for (int field = 0; field < MEMBERS; field++)
+		if (fields.value[field].flaw)
+			return bad_field(path, field, fields.value[field].flaw);
 	if (!well_formed)
 		return damaged(path, "it is cut short, or not valid JSON");
-	if (!rk_json_equals(value[FORMAT], RK_VAULT_FORMAT) || version != RK_VAULT_VERSION ||
-	    !rk_json_equals(value[KDF], "scrypt") ||
-	    !rk_json_number(value[LOG2_N], &file->kdf_cost) || !rk_json_number(value[R], &r) ||
-	    !rk_json_number(value[P], &p) ||
-	    !rk_json_hex(value[SALT], file->salt, sizeof(file->salt)) ||
-	    !rk_json_hex(value[MASKED_KEY], file->masked_key, sizeof(file->masked_key)) ||
-	    !rk_json_hex(value[CHECK], file->check, sizeof(file->check)) ||
-	    !rk_json_hex(value[CHECKSUM], stored, sizeof(stored)))
-		return damaged(path, "a field is missing or malformed");
-	if (!rk_check_kdf_cost(file->kdf_cost) || r != RK_SCRYPT_R || p != RK_SCRYPT_P)
-		return rk_fail(
-			"the vault %s asks for KDF costs that RegKey never writes: log2_n must "
-			"be from %d to %d, with r = %d and p = %d.",
-			path, MIN_KDF_COST, MAX_KDF_COST, RK_SCRYPT_R, RK_SCRYPT_P);
-	return compute_checksum(file, computed) &&
-	       (RK_EQUAL(stored, computed) || damaged(path, "its checksum does not match"));
+	if (version != RK_VAULT_VERSION)
+		return malformed(&fields, VERSION, "a format version");
+	return expect_text(&fields, FORMAT, RK_VAULT_FORMAT) &&
+	       expect_text(&fields, KDF, "scrypt") &&
+	       read_cost(&fields, LOG2_N, MIN_KDF_COST, MAX_KDF_COST, &file->kdf_cost) &&
+	       read_cost(&fields, R, RK_SCRYPT_R, RK_SCRYPT_R, &r) &&
+	       read_cost(&fields, P, RK_SCRYPT_P, RK_SCRYPT_P, &p) &&
+	       read_hex(&fields, SALT, file->salt, sizeof(file->salt)) &&
+	       read_hex(&fields, MASKED_KEY, file->masked_key, sizeof(file->masked_key)) &&
+	       read_hex(&fields, CHECK, file->check, sizeof(file->check)) &&
+	       read_hex(&fields, CHECKSUM, stored, sizeof(stored)) &&
+	       compute_checksum(file, computed) &&
+	       (RK_EQUAL(stored, computed) || explain_checksum(file, stored, path));
 }
 
 bool rk_vault_file_read(struct rk_vault_file *file, const char *path)
