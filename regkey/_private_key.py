@@ -138,6 +138,7 @@ class PrivateKey:
         """ECDH or X25519: the shared point's x, at full width. Pass it through a KDF before use."""
         if not isinstance(peer, PublicKey):
             raise TypeError(f"the peer must be a regkey.PublicKey, not {type(peer).__name__}")
+        peer = next((key for key in peer._readings() if key.algorithm == self.algorithm), peer)
         secret = ffi.new("uint8_t[]", lib.RK_SECRET_MAX)
         size = checked(lib.rk_exchange(self._handle, peer._handle, bool(cofactor), secret))
         return taken_from(secret, size)

@@ -1,7 +1,10 @@
+import os
 from binascii import a2b_base64
+from contextlib import suppress
+from typing import Any
 
 from ._algorithms import ALGORITHMS
-from ._errors import InvalidSignature
+from ._errors import Error, InvalidKey, InvalidSignature
 from ._ids import check_under_ids, ids_to_try
 from ._native import (
     Bytes,
@@ -69,6 +72,17 @@ class PublicKey:
         checked(size >= 0)
         return bytes(ffi.buffer(prefix)[:size])
 
+    def _der(self) -> bytes:
+        return a2b_base64(self.to_pem().split(b"-----")[2])
+
+    def _readings(self) -> list["PublicKey"]:
+        """Each key that this one can be, in the order of the table of algorithms."""
+        return [self]
+
+    def _signers(self) -> list["PublicKey"]:
+        """The readings under which to verify. The last of them takes the longest messages."""
+        return [self]
+
     def _point(self) -> bytes:
         """An EC key's x, then y."""
         encoded = ffi.new("uint8_t[]", lib.RK_POINT_MAX)
@@ -87,10 +101,10 @@ class PublicKey:
         return self._identity() == other._identity()
 
     def __hash__(self) -> int:
-        return hash(self._identity())
+        return hash(self._x_only() or self._der()[-32:])  # the same for each reading of bare bytes
 
     def __getstate__(self) -> tuple[str, bytes]:
-        return self.algorithm, a2b_base64(self.to_pem().split(b"-----")[2])
+        return self.algorithm, self._der()
 
     def __setstate__(self, state: tuple[str, bytes]) -> None:
         algorithm, der = state
@@ -100,9 +114,64 @@ class PublicKey:
         return f"<regkey.PublicKey {self.algorithm}>"
 
 
-def load_public_key(path: FilePath, *, algorithm: str | None = None) -> PublicKey:
-    """Read a public key or a certificate, in PEM or DER.
+class AmbiguousKey(PublicKey):
+    """32 bytes in hex that are a key for several algorithms. It does only what needs no guess."""
 
-    It may also be an OpenSSH key, a key file, or BIP-340's hex.
+    def __init__(self, readings: list[PublicKey], path: str) -> None:
+        self._each, self._path = readings, path
+
+    @property
+    def _handle(self) -> Handle:  # type: ignore[override]
+        raise InvalidKey(
+            f"{self._path} is a key in hex, which may be for {either(self._each)}. "
+            "Name its algorithm, with algorithm= or -a."
+        )
+
+    def _readings(self) -> list[PublicKey]:
+        return self._each
+
+    def _signers(self) -> list[PublicKey]:
+        return [key for key in self._each if ALGORITHMS[key.algorithm].family.signs]
+
+    def verify(self, signature: Bytes, message: Bytes, **options: Any) -> None:
+        """A valid signature settles it: nobody knows the private key of any other reading."""
+        *others, last = self._signers()
+        for key in others:
+            with suppress(Error):
+                return key.verify(signature, message, **options)
+        try:
+            last.verify(signature, message, **options)
+        except InvalidSignature as error:
+            taken = f"The hex in {self._path} was taken for {either(self._signers())}."
+            raise InvalidSignature(f"{error} {taken}") from None
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, PublicKey):
+            return NotImplemented
+        return any(key in self._each for key in other._readings())
+
+    def __hash__(self) -> int:
+        return hash(self._each[0])
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return AmbiguousKey, (self._each, self._path)
+
+    def __repr__(self) -> str:
+        return f"<regkey.PublicKey {either(self._each)}>"
+
+
+def either(keys: list[PublicKey]) -> str:
+    return " or ".join(key.algorithm for key in keys)
+
+
+def load_public_key(path: FilePath, *, algorithm: str | None = None) -> PublicKey:
+    """Read a public key or a certificate, in PEM, DER or OpenSSH's form, or a key file.
+
+    It may also be a BIP-340, Ed25519 or X25519 key in hex. If `algorithm` is not given and the hex
+    fits several, the key verifies, compares and serves as a peer, but its `algorithm` and `to_pem`
+    raise `InvalidKey`.
     """
-    return PublicKey(lib.rk_public_key_load(c_path(path), c_string(algorithm)))
+    handles = ffi.new("struct rk_public_key *[]", lib.RK_READINGS_MAX)
+    count = checked(lib.rk_public_key_load_each(c_path(path), c_string(algorithm), handles))
+    keys = [PublicKey(handle) for handle in handles[0:count]]
+    return keys[0] if count == 1 else AmbiguousKey(keys, os.fsdecode(path))

@@ -1,6 +1,5 @@
 """regkey pubkey."""
 
-from binascii import a2b_base64
 from typing import Annotated
 
 from .._algorithms import ALGORITHMS
@@ -9,7 +8,7 @@ from .._errors import Error
 from .._files import check_inputs, check_output, write
 from .._native import lib
 from .._public_key import PublicKey, load_public_key
-from ._options import Backend, PassphraseFile, VaultPath
+from ._options import Algorithm, Backend, PassphraseFile, VaultPath
 
 IN_HEX = " or ".join(name for name, row in ALGORITHMS.items() if row.family.x_only)
 
@@ -19,7 +18,7 @@ def as_pem(public: PublicKey, name: str) -> bytes:
 
 
 def as_der(public: PublicKey, name: str) -> bytes:
-    return a2b_base64(public.to_pem().split(b"-----")[2])
+    return public._der()
 
 
 def as_ssh(public: PublicKey, name: str) -> bytes:
@@ -31,7 +30,7 @@ def as_ssh(public: PublicKey, name: str) -> bytes:
 def as_hex(public: PublicKey, name: str) -> bytes:
     if x := public._x_only():
         return f"{x.hex()}\n".encode()
-    raise Error(f"only a {IN_HEX} key has a form in hex, and {name} is for {public.algorithm}.")
+    raise Error(f"only a {IN_HEX} key is written in hex, and {name} is for {public.algorithm}.")
 
 
 FORMATS = {"pem": as_pem, "der": as_der, "ssh": as_ssh}
@@ -45,6 +44,7 @@ def pubkey(
         Option("--format", metavar="NAME", help="pem, the default; der; or ssh, OpenSSH's line."),
     ] = None,
     hex: Annotated[bool, Option("--hex", help=f"For {IN_HEX}: x alone, as hex.")] = False,
+    algorithm: Algorithm = None,
     vault: VaultPath = None,
     passphrase_file: PassphraseFile = None,
     backend: Backend = "auto",
@@ -57,4 +57,4 @@ def pubkey(
     check_inputs(key)
     check_output(output, lib.RK_OUTPUT_PUBLIC, inputs=(key, passphrase_file))
     encode = as_hex if hex else FORMATS[format or "pem"]
-    write(output, lib.RK_OUTPUT_PUBLIC, encode(load_public_key(key), key))
+    write(output, lib.RK_OUTPUT_PUBLIC, encode(load_public_key(key, algorithm=algorithm), key))

@@ -125,12 +125,13 @@ def verify(
     """Check a file's signature. It needs no vault."""
     check_inputs(file, public_key, signature)
     verifier = load_public_key(public_key, algorithm=algorithm)
-    scheme(verifier.algorithm, hash, prehashed, format, id_bytes(id), padding)
-    ids = ids_to_try(verifier.algorithm, prehashed, id_bytes(id))
+    signer = verifier._signers()[-1]
+    scheme(signer.algorithm, hash, prehashed, format, id_bytes(id), padding)
+    ids = ids_to_try(signer.algorithm, prehashed, id_bytes(id))
     with reading(signature) as source:
         claim = source.read(SMALL_FILE)
     with reading(file) as message:
-        e = digests(message, verifier, hash, prehashed, ids)
+        e = digests(message, signer, hash, prehashed, ids)
     if prehashed:
         check_binary(e[ids[0]], file)
     check_under_ids(

@@ -109,23 +109,50 @@ static struct rk_public_key *checked(EVP_PKEY *key, const char *wanted, const ch
 	return new_public_key(key, algorithm);
 }
 
-/* Whether `input` has some family's own form. Then `*public` is its key, or NULL on failure. */
-static bool read_own_form(const struct rk_input *input, const char *wanted, const char *path,
-			  struct rk_public_key **public)
+/* The keys that bare bytes can be: that of `wanted`, or else each that could have been generated.
+ */
+static size_t from_bare(const uint8_t bytes[RK_BARE_SIZE], const char *wanted, const char *path,
+			struct rk_public_key **keys)
 {
 	const struct rk_algorithm *algorithm;
-	EVP_PKEY *key;
+	char tried[64] = "";
+	size_t count = 0;
 
-	for (size_t row = 0; (algorithm = rk_algorithm_at(row)); row++) {
+	for (size_t row = 0; count < RK_READINGS_MAX && (algorithm = rk_algorithm_at(row)); row++) {
 		const struct rk_operations *family = rk_family_of(algorithm);
+		EVP_PKEY *key;
 
-		if (family->read_own_form &&
-		    family->read_own_form(algorithm, input, wanted, path, &key)) {
-			*public = key ? new_public_key(key, algorithm) : NULL;
-			return true;
-		}
+		if (!family->from_bare || (wanted && strcmp(wanted, algorithm->name) != 0))
+			continue;
+		rk_list_choice(tried, sizeof(tried), algorithm->name);
+		key = family->from_bare(algorithm, bytes, !wanted);
+		if (key && (keys[count] = new_public_key(key, algorithm)))
+			count++;
 	}
-	return false;
+	ERR_clear_error();
+	if (!*tried)
+		rk_fail_invalid_key("%s is a key in hex, and %s has no such form.", path, wanted);
+	else if (!count)
+		rk_fail_invalid_key(
+			"%s holds no valid public key: its hex is no point that is a key for %s%s.",
+			path, wanted ? "" : "any of ", tried);
+	return count;
+}
+
+/* Frees them all, unless there is just one. */
+static struct rk_public_key *only_one(struct rk_public_key **keys, size_t count, const char *path)
+{
+	char choices[64] = "";
+
+	if (count <= 1)
+		return count ? keys[0] : NULL;
+	for (size_t i = 0; i < count; i++) {
+		rk_list_choice(choices, sizeof(choices), keys[i]->algorithm->name);
+		rk_public_key_free(keys[i]);
+	}
+	rk_fail_invalid_key("%s is a key in hex, which names no algorithm, and it fits each of %s.",
+			    path, choices);
+	return NULL;
 }
 
 static bool is_key_file(const struct rk_input *input)
@@ -133,44 +160,63 @@ static bool is_key_file(const struct rk_input *input)
 	return rk_pem_has(input, RK_KEY_LABEL) && !rk_is_der(rk_input_bytes(input));
 }
 
+static size_t each_key_in(const struct rk_input *input, const char *wanted, const char *path,
+			  struct rk_public_key **keys)
+{
+	uint8_t bare[RK_BARE_SIZE];
+	EVP_PKEY *key;
+
+	if (rk_read_bare_key(input, bare))
+		return from_bare(bare, wanted, path, keys);
+	if (is_key_file(input)) {
+		keys[0] = from_key_file(input, wanted, path);
+	} else {
+		key = rk_first_public_key(input, false, path);
+		keys[0] = key ? checked(key, wanted, path) : NULL;
+	}
+	return keys[0] ? 1 : 0;
+}
+
 struct rk_public_key *rk_public_key_from(const struct rk_input *input, const char *wanted,
 					 const char *path)
 {
-	struct rk_public_key *public = NULL;
-	EVP_PKEY *key;
+	struct rk_public_key *keys[RK_READINGS_MAX];
 
-	if (is_key_file(input))
-		return from_key_file(input, wanted, path);
-	if (read_own_form(input, wanted, path, &public))
-		return public;
-	key = rk_first_public_key(input, false, path);
-	return key ? checked(key, wanted, path) : NULL;
+	return only_one(keys, each_key_in(input, wanted, path, keys), path);
+}
+
+size_t rk_public_key_load_each(const char *path, const char *algorithm, struct rk_public_key **keys)
+{
+	struct rk_input input;
+	size_t count;
+
+	if (!rk_algorithm_named(algorithm) || !rk_read_pem_input(&input, path, "key file"))
+		return 0;
+	count = each_key_in(&input, algorithm, path, keys);
+	rk_release_input(&input);
+	return count;
 }
 
 struct rk_public_key *rk_public_key_load(const char *path, const char *algorithm)
 {
-	struct rk_public_key *public;
-	struct rk_input input;
+	struct rk_public_key *keys[RK_READINGS_MAX];
 
-	if (!rk_algorithm_named(algorithm) || !rk_read_pem_input(&input, path, "key file"))
-		return NULL;
-	public = rk_public_key_from(&input, algorithm, path);
-	rk_release_input(&input);
-	return public;
+	return only_one(keys, rk_public_key_load_each(path, algorithm, keys), path);
 }
 
 size_t rk_public_key_load_any(const char *path, uint8_t *der, size_t room)
 {
 	struct rk_public_key *ours = NULL;
 	EVP_PKEY *foreign = NULL, *key;
+	uint8_t bare[RK_BARE_SIZE];
 	struct rk_input input;
 	int size = 0;
 
 	if (!rk_read_pem_input(&input, path, "key file"))
 		return 0;
-	if (is_key_file(&input))
-		ours = from_key_file(&input, NULL, path);
-	else if (!read_own_form(&input, NULL, path, &ours))
+	if (is_key_file(&input) || rk_read_bare_key(&input, bare))
+		ours = rk_public_key_from(&input, NULL, path);
+	else
 		foreign = rk_first_public_key(&input, true, path);
 	key = ours ? ours->key : foreign;
 	if (key && (size_t)i2d_PUBKEY(key, NULL) <= room)

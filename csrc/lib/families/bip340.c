@@ -1,43 +1,17 @@
 /* BIP-340. */
-#include <stdio.h>
 #include <string.h>
 
-#include "base/error.h"
 #include "base/hashes.h"
 #include "schnorr.h"
 
-static const char *past_comments(const char *text)
+/* BIP-340's form of a public key is x alone. */
+static EVP_PKEY *from_bare(const struct rk_algorithm *algorithm, const uint8_t *x, bool is_guess)
 {
-	for (text = rk_line_at(text); *text == '#';)
-		text = rk_line_after(text);
-	return text;
-}
+	uint8_t compressed[RK_COMPRESSED_SIZE] = { 2 };
 
-/* BIP-340's form: x as hex, with nothing else but comments. */
-static bool read_hex_x(const struct rk_input *input, uint8_t compressed[RK_COMPRESSED_SIZE])
-{
-	char digits[2 * RK_COMPRESSED_SIZE + 1] = "02";
-	const char *x = past_comments(input->data);
-
-	return sscanf(x, "%64[0-9a-fA-F]", digits + 2) == 1 &&
-	       strlen(digits) == sizeof(digits) - 1 && !*past_comments(x + strlen(digits + 2)) &&
-	       OPENSSL_hexstr2buf_ex(compressed, RK_COMPRESSED_SIZE, NULL, digits, '\0');
-}
-
-static bool read_own_form(const struct rk_algorithm *algorithm, const struct rk_input *input,
-			  const char *wanted, const char *path, EVP_PKEY **key)
-{
-	uint8_t compressed[RK_COMPRESSED_SIZE];
-
-	if (!read_hex_x(input, compressed))
-		return false;
-	*key = NULL;
-	if (wanted && strcmp(wanted, algorithm->name) != 0)
-		rk_fail_invalid_key("%s is a key in hex, which only bip340 has.", path);
-	else if (!(*key = rk_ec_from_octets(algorithm, compressed, sizeof(compressed))))
-		rk_fail_invalid_key("%s is no BIP-340 key: no point of secp256k1 has that x.",
-				    path);
-	return true;
+	(void)is_guess; /* every point has the group's order */
+	memcpy(compressed + 1, x, sizeof(compressed) - 1);
+	return rk_ec_from_octets(algorithm, compressed, sizeof(compressed));
 }
 
 static bool factor(const struct rk_key *key, struct rk_lane *lane, struct rk_ec_operands *operands,
@@ -74,7 +48,7 @@ const struct rk_operations rk_bip340 = {
 	.name = "bip340",
 	.title = "Schnorr",
 	.keys = &rk_ec_keys,
-	.read_own_form = read_own_form,
+	.from_bare = from_bare,
 	.sign = rk_ec_sign,
 	.sign_many = rk_ec_sign_many,
 	.signer = &signer,

@@ -92,9 +92,13 @@ struct rk_operations {
 	/* Writes the RK_PREFIX_MAX bytes that bind a message to the scheme's ID and the key. */
 	bool (*identity)(const struct rk_scheme *scheme, const uint8_t *stored, uint8_t *prefix);
 
-	/* Whether `input` has the family's own form of a public key. `*key` is NULL on failure. */
-	bool (*read_own_form)(const struct rk_algorithm *algorithm, const struct rk_input *input,
-			      const char *wanted, const char *path, EVP_PKEY **key);
+	/*
+	 * The public key that RK_BARE_SIZE bytes stand for, or NULL with no error. `is_guess` means
+	 * that nobody named the algorithm: then they must be bytes that its key generation can
+	 * give.
+	 */
+	EVP_PKEY *(*from_bare)(const struct rk_algorithm *algorithm, const uint8_t *bytes,
+			       bool is_guess);
 
 	rk_signing *sign;
 	rk_signing_many *sign_many;	   /* in mode sealed */

@@ -1,6 +1,8 @@
 #include "public_forms.h"
 
 #include <openssl/x509.h>
+#include <stdio.h>
+#include <string.h>
 
 #include "base/error.h"
 #include "der.h"
@@ -134,4 +136,21 @@ EVP_PKEY *rk_first_public_key(const struct rk_input *input, bool any_type, const
 	}
 	explain_absence(input, path);
 	return NULL;
+}
+
+static const char *past_comments(const char *text)
+{
+	for (text = rk_line_at(text); *text == '#';)
+		text = rk_line_after(text);
+	return text;
+}
+
+bool rk_read_bare_key(const struct rk_input *input, uint8_t bytes[RK_BARE_SIZE])
+{
+	const char *start = past_comments(input->data);
+	char digits[2 * RK_BARE_SIZE + 1];
+
+	return sscanf(start, "%64[0-9a-fA-F]", digits) == 1 && strlen(digits) == 2 * RK_BARE_SIZE &&
+	       !*past_comments(start + strlen(digits)) &&
+	       OPENSSL_hexstr2buf_ex(bytes, RK_BARE_SIZE, NULL, digits, '\0');
 }

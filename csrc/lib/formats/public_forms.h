@@ -12,4 +12,9 @@ EVP_PKEY *rk_public_key_in(struct rk_bytes der);
 /* The file's first public key. If it is broken, no other stands in. `any_type` is ssh.h's. */
 EVP_PKEY *rk_first_public_key(const struct rk_input *input, bool any_type, const char *path);
 
+#define RK_BARE_SIZE 32
+
+/* Whether the file is that many bytes in hex, and otherwise only comments. Sets no error. */
+bool rk_read_bare_key(const struct rk_input *input, uint8_t bytes[RK_BARE_SIZE]);
+
 #endif
