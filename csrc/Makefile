@@ -52,7 +52,7 @@ $(BUILD)/bench.a: $(BUILD)/field_chains.o $(BUILD)/core.o $(call objects,driver)
 	$(patsubst %,$(BUILD)/lib/%.o,base/error base/hashes base/hygiene base/names) \
 	$(patsubst %,$(BUILD)/lib/families/%.o,pairs points)
 $(BUILD)/search.a: $(call objects,trusted) $(call objects,lib/formats) \
-	$(patsubst %,$(BUILD)/lib/%.o,base/error base/input)
+	$(patsubst %,$(BUILD)/lib/%.o,base/error base/input base/stop)
 
 $(BUILD)/%.a:
 	@rm -f $@ && $(AR) rcs $@ $^

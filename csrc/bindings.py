@@ -42,6 +42,7 @@ DECAYED = "decay", "damaged", "blobs", "exponents", "primes", "middle", "beliefs
 SEARCHES = [f"search/{name}" for name in (*KNOWN, *UNKNOWN, *DECAYED)]
 
 library = binding("regkey", ["lib/include/regkey"], [], [])
+library.cdef('extern "Python" bool should_stop(void);')  # defined in regkey/_stopping.py
 bench = binding("regkey.bench", LOOPS, LOOPS, ["bench"])
 forensics = binding(
     "regkey.forensics", SEARCHES, [*SEARCHES, "search/field", "search/sums"], ["search"]

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from ._cffi import ffi, lib
 from ._errors import Error
 from ._failures import error_for
+from ._stopping import raise_if_stopped
 
 __all__ = ["ffi", "lib"]
 
@@ -36,6 +37,7 @@ def last_failure(kind: type[Error] | None = None) -> Error:
 def checked(result: T) -> T:
     """Pass on what a libregkey function returned, or raise its error."""
     if not result:
+        raise_if_stopped()
         raise last_failure()
     return result
 

@@ -5,7 +5,20 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from ._errors import Error
-from ._native import FilePath, Passphrase, VaultSource, c_path, c_string, checked, ffi, lib
+from ._failures import error_for
+from ._native import (
+    FilePath,
+    Handle,
+    Passphrase,
+    VaultSource,
+    c_path,
+    c_string,
+    checked,
+    ffi,
+    lib,
+    text,
+)
+from ._stopping import stoppable
 
 
 class Outcome(NamedTuple):
@@ -13,15 +26,38 @@ class Outcome(NamedTuple):
     sealed: bool  # its mode has become "sealed"
 
 
+def changes(keys: list[FilePath], infos: Handle, to: str, output: FilePath | None) -> str:
+    """What a call that did not finish has changed, or "" for nothing."""
+    changed = [
+        os.fsdecode(output or key)
+        for key, info in zip(keys, infos, strict=True)
+        if info.moved or info.sealed
+    ]
+    if not changed:
+        return ""
+    rest = " The same rewrap again moves the rest." * (len(changed) < len(keys))
+    return f"Moved {len(changed)} of {len(keys)} keys to {to} by then: {', '.join(changed)}.{rest}"
+
+
 def move(
     keys: Iterable[FilePath], source: VaultSource, target: VaultSource, output: FilePath | None
 ) -> list[Outcome]:
-    """In place, unless there is an `output`."""
+    """In place, unless there is an `output`. Any exception names the files that have changed."""
+    keys = list(keys)
     paths = [ffi.new("char[]", c_path(key)) for key in keys]
     infos = ffi.new("struct rk_rewrap_info[]", len(paths))
     vaults = source.handle, target.handle
-    checked(lib.rk_keys_rewrap(paths, len(paths), c_string(output), *vaults, infos))
-    return [Outcome(info.moved, info.sealed) for info in infos]
+    try:
+        with stoppable():
+            checked(lib.rk_keys_rewrap(paths, len(paths), c_string(output), *vaults, infos))
+        return [Outcome(info.moved, info.sealed) for info in infos]
+    except BaseException as failure:
+        done = changes(keys, infos, text(target.handle.path), output)
+        if done and isinstance(failure, Error):
+            raise error_for(failure._failure, f"{failure._cause} {done}") from None
+        if done:
+            failure.add_note(done)
+        raise
 
 
 def rewrap(
@@ -41,6 +77,9 @@ def rewrap(
     It takes both passphrases, as `Vault.open` takes one. Each key passes through the RAM of a
     helper process, and an RSA key becomes "sealed". Nothing is revoked: an old copy of a key file
     still opens with the old vault. After a crash, the same call finishes the work.
+
+    If it fails or is interrupted part way, the error's message, or a note on the
+    `KeyboardInterrupt`, names the files that have moved.
     """
     if bool(in_place) == (output is not None):
         raise Error("give one of output and in_place.")

@@ -80,10 +80,9 @@ static void abandon_on_signals(void)
 		if (sigaction(numbers[i], NULL, &inherited) == 0 && inherited.sa_handler != SIG_IGN)
 			sigaction(numbers[i], &action, NULL);
 
-	/* Never outlive the caller at a prompt. Any of those may be ignored, so this has its own.
-	 */
-	sigaction(SIGRTMIN, &action, NULL);
-	prctl(PR_SET_PDEATHSIG, SIGRTMIN);
+	/* The caller sends this one to stop the job, and the kernel sends it if the caller dies. */
+	sigaction(RK_ABANDON_SIGNAL, &action, NULL);
+	prctl(PR_SET_PDEATHSIG, RK_ABANDON_SIGNAL);
 }
 
 int main(int argc, char **argv)

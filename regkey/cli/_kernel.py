@@ -10,6 +10,7 @@ from .._console import note
 from .._errors import Error, WrongPassphrase
 from .._files import check_inputs
 from .._native import Passphrase, c_path, checked, lib, text
+from ._interruption import interruptible
 from ._options import Backend, PassphraseFile, VaultPath, vault_path
 from ._status import kernel_info
 
@@ -38,16 +39,17 @@ def unlock(
     refuse_simulation(backend)
     check_inputs(vault, passphrase_file)
     source = Passphrase(passphrase_file)
-    for left in reversed(range(tries if passphrase_file is None else 1)):
-        try:
-            checked(lib.rk_kernel_unlock(c_path(vault_path(vault)), source.handle))
-            break
-        except WrongPassphrase:
-            if not left:
-                raise
-            note("That passphrase is wrong. Try again.")
-    info = kernel_info()
-    note(f"Unlocked vault {text(info.id)} on {info.cpus_with_key} of {info.cpus_online} CPUs.")
+    with interruptible(lambda: f"The kernel module is {text(kernel_info().state)}."):
+        for left in reversed(range(tries if passphrase_file is None else 1)):
+            try:
+                checked(lib.rk_kernel_unlock(c_path(vault_path(vault)), source.handle))
+                break
+            except WrongPassphrase:
+                if not left:
+                    raise
+                note("That passphrase is wrong. Try again.")
+        info = kernel_info()
+        note(f"Unlocked vault {text(info.id)} on {info.cpus_with_key} of {info.cpus_online} CPUs.")
 
 
 def lock(

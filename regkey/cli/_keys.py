@@ -8,6 +8,7 @@ from .._console import note
 from .._files import check_files, check_inputs, check_output, is_standard_input, write
 from .._native import lib, pem
 from .._private_key import PrivateKey
+from ._interruption import interruptible
 from ._options import (
     Algorithm,
     Backend,
@@ -53,9 +54,10 @@ def keygen(
     """Make a key. An EC key is never in memory."""
     check_inputs(vault, passphrase_file)
     check_output(output, output_kind(force), inputs=(passphrase_file,))
-    with open_vault(vault, passphrase_file, backend) as opened:
-        save(opened.generate(algorithm, mode=mode), output, force)
-    admit_simulation(opened, backend)
+    with interruptible("No key was written."):
+        with open_vault(vault, passphrase_file, backend) as opened:
+            save(opened.generate(algorithm, mode=mode), output, force)
+        admit_simulation(opened, backend)
 
 
 def import_(
@@ -78,11 +80,12 @@ def import_(
 ) -> None:
     """Protect an existing private key."""
     check_files(output, output_kind(force), plain_key, key_passphrase_file, vault, passphrase_file)
-    with open_vault(vault, passphrase_file, backend) as opened:
-        key = opened.import_key(
-            plain_key, algorithm=algorithm, mode=mode, passphrase_file=key_passphrase_file
-        )
-        save(key, output, force)
-    admit_simulation(opened, backend)
-    if not is_standard_input(plain_key):
-        note(f"note: {plain_key} still holds the plain key. Move it offline, or destroy it.")
+    with interruptible("No key was written."):
+        with open_vault(vault, passphrase_file, backend) as opened:
+            key = opened.import_key(
+                plain_key, algorithm=algorithm, mode=mode, passphrase_file=key_passphrase_file
+            )
+            save(key, output, force)
+        admit_simulation(opened, backend)
+        if not is_standard_input(plain_key):
+            note(f"note: {plain_key} still holds the plain key. Move it offline, or destroy it.")

@@ -5,9 +5,11 @@ import sys
 
 
 def program() -> int:
+    from .._stopping import stoppable
     from ._app import run
 
-    return run(sys.argv[1:])
+    with stoppable():
+        return run(sys.argv[1:])
 
 
 def main() -> None:

@@ -6,7 +6,8 @@ from .._arguments import Argument, Option, misuse
 from .._console import note
 from .._files import check_distinct, check_inputs
 from .._native import Passphrase, VaultSource, c_path, checked, lib
-from .._rewrap import move
+from .._rewrap import Outcome, move
+from ._interruption import interruptible
 from ._options import Backend, PassphraseFile, VaultPath, vault_path
 
 
@@ -45,8 +46,12 @@ def rewrap(
     check_inputs(*inputs)
     source = VaultSource(vault_path(vault), Passphrase(passphrase_file))
     target = VaultSource(to, Passphrase(to_passphrase_file))
-    outcomes = move(keys, source, target, output and checked_output(output, *inputs))
+    with interruptible("Nothing was changed: no key has moved."):
+        outcomes = move(keys, source, target, output and checked_output(output, *inputs))
+        report(keys, outcomes, to, output)
 
+
+def report(keys: list[str], outcomes: list[Outcome], to: str, output: str | None) -> None:
     moved = sum(outcome.moved for outcome in outcomes)
     rest = f"; the other {len(keys) - moved} had its master key already" * (moved < len(keys))
     note(f"Moved {moved} of {len(keys)} keys to {to}{rest}.")
@@ -77,5 +82,8 @@ def export(
     check_inputs(*inputs)
     source = VaultSource(vault_path(vault), Passphrase(passphrase_file))
     paths, new = (key, checked_output(output, *inputs)), Passphrase(key_passphrase_file)
-    checked(lib.rk_key_export(*map(c_path, paths), source.handle, new.handle))
-    note("warning: the plain key passed through RAM. Only its new passphrase protects the copy.")
+    with interruptible("No key was exported."):
+        checked(lib.rk_key_export(*map(c_path, paths), source.handle, new.handle))
+        note(
+            "warning: the plain key passed through RAM. Only its new passphrase protects the copy."
+        )

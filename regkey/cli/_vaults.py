@@ -10,6 +10,7 @@ from .._errors import Error
 from .._files import check_distinct, check_inputs
 from .._native import Handle, Passphrase, c_cost, c_path, checked, ffi, lib, text
 from .._vault import Vault
+from ._interruption import interruptible
 from ._options import Backend, PassphraseFile, VaultPath, vault_path
 
 
@@ -44,8 +45,9 @@ def init(
         raise Error("a vault is a file, and cannot be written to standard output.")
     if vault is None:
         Path(path).parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    Vault.create(path, passphrase_file=passphrase_file, kdf_cost=kdf_cost).close()
-    note(f"Made vault {text(inspect(path).id)} in {path}. Back it up: no key works without it.")
+    with interruptible("No vault was made."):
+        Vault.create(path, passphrase_file=passphrase_file, kdf_cost=kdf_cost).close()
+        note(f"Made vault {text(inspect(path).id)} in {path}. Back it up: no key works without it.")
 
 
 def passwd(
@@ -72,5 +74,6 @@ def passwd(
     check_distinct(path, (passphrase_file, new_passphrase_file))
     current, new = Passphrase(passphrase_file), Passphrase(new_passphrase_file)
     cost = ffi.NULL if kdf_cost is None else ffi.new("int *", c_cost(kdf_cost))
-    checked(lib.rk_vault_change_passphrase(c_path(path), current.handle, new.handle, cost))
-    note(f"Changed the passphrase of {path}. Older copies of it still open with the old one.")
+    with interruptible(f"Nothing was changed: {path} still opens with the old passphrase."):
+        checked(lib.rk_vault_change_passphrase(c_path(path), current.handle, new.handle, cost))
+        note(f"Changed the passphrase of {path}. Older copies of it still open with the old one.")

@@ -64,13 +64,26 @@ static bool holds(const char *path, const struct rk_key_file *expected)
 	return rk_key_file_read(&found, path) && memcmp(&found, expected, sizeof(found)) == 0;
 }
 
+/* A file is in place even if its directory could not be synced. The failure's cause is kept. */
+static bool holds_after_failure(const char *path, const struct rk_key_file *expected)
+{
+	enum rk_failure failure = rk_last_failure();
+	char cause[RK_ERROR_SIZE];
+	bool found;
+
+	snprintf(cause, sizeof(cause), "%s", rk_last_error());
+	found = holds(path, expected);
+	rk_fail_as(failure, "%s", cause);
+	return found;
+}
+
 /* One file may have come under two names. Then the second finds its work done. */
 static bool store(const struct rk_listed_key *key, const struct rk_vault_file *vault,
 		  const char *output, struct rk_rewrap_info *info)
 {
 	struct rk_key_file new = { .key = key->result };
 	char pem[RK_PEM_MAX];
-	bool ok;
+	bool ok, written;
 
 	RK_COPY(new.check, vault->check);
 	if (output)
@@ -79,8 +92,9 @@ static bool store(const struct rk_listed_key *key, const struct rk_vault_file *v
 		return true;
 	else
 		ok = rk_key_file_replace(key->path, &key->file, &new);
-	info->moved = ok && !RK_EQUAL(new.check, key->file.check);
-	info->sealed = ok && new.key.header.mode != key->file.key.header.mode;
+	written = ok || (!output && holds_after_failure(key->path, &new));
+	info->moved = written && !RK_EQUAL(new.check, key->file.check);
+	info->sealed = written && new.key.header.mode != key->file.key.header.mode;
 	return ok;
 }
 

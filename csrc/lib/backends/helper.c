@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <libgen.h>
+#include <poll.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
@@ -11,6 +12,8 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#include "base/stop.h"
 
 static char program[PATH_MAX + sizeof(RK_HELPER_NAME)];
 
@@ -85,49 +88,67 @@ static bool fail_killed(const struct rk_job *job)
 		       is_new && *job->new_path ? job->new_path : job->path);
 }
 
-/* These two return whether the helper answered. */
-static bool ask(int socket, const struct rk_job *job, struct rk_reply *reply)
+enum outcome {
+	ANSWERED,
+	UNANSWERED, /* the helper has ended */
+	STOPPED,    /* by the front end, and the helper may still be at work */
+};
+
+static enum outcome ask(int socket, const struct rk_job *job, struct rk_reply *reply)
 {
-	return TEMP_FAILURE_RETRY(send(socket, job, sizeof(*job), MSG_NOSIGNAL)) > 0 &&
-	       TEMP_FAILURE_RETRY(recv(socket, reply, sizeof(*reply), 0)) == sizeof(*reply);
+	bool sent = TEMP_FAILURE_RETRY(send(socket, job, sizeof(*job), MSG_NOSIGNAL)) > 0;
+
+	if (sent && !rk_wait_for(socket, POLLIN))
+		return STOPPED;
+	return sent && TEMP_FAILURE_RETRY(recv(socket, reply, sizeof(*reply), 0)) == sizeof(*reply)
+		       ? ANSWERED
+		       : UNANSWERED;
 }
 
-static bool ask_for_each(struct rk_listed_key *keys, size_t count, int socket, struct rk_job *job,
-			 struct rk_reply *reply)
+static enum outcome ask_for_each(struct rk_listed_key *keys, size_t count, int socket,
+				 struct rk_job *job, struct rk_reply *reply)
 {
 	for (size_t i = 0; i < count; i++) {
+		enum outcome outcome;
+
 		snprintf(job->key_path, sizeof(job->key_path), "%s", keys[i].path);
 		job->key = keys[i].file;
 		job->more_keys = i + 1 < count;
-		if (!ask(socket, job, reply))
-			return false;
-		if (!reply->ok)
-			break;
+		outcome = ask(socket, job, reply);
+		if (outcome != ANSWERED || !reply->ok)
+			return outcome;
 		keys[i].result = reply->key;
 	}
-	return true;
+	return ANSWERED;
 }
 
 static bool converse(struct rk_listed_key *keys, size_t count, struct rk_job *job,
 		     struct rk_reply *reply)
 {
 	int ends[2], status = 0;
-	bool started, answered;
+	enum outcome outcome = UNANSWERED;
+	bool started;
 	pid_t pid;
 
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
 		return rk_fail_errno("cannot start %s", program);
 	started = spawn(&pid, ends[1], job->backend_fd);
 	close(ends[1]);
-	answered = started && (count ? ask_for_each(keys, count, ends[0], job, reply)
-				     : ask(ends[0], job, reply));
+	if (started)
+		outcome = count ? ask_for_each(keys, count, ends[0], job, reply)
+				: ask(ends[0], job, reply);
 	close(ends[0]);
 	if (!started)
 		return false;
+	if (outcome == STOPPED)
+		kill(pid, RK_ABANDON_SIGNAL);
 
 	/* Once it has gone, it has also wiped itself. */
 	TEMP_FAILURE_RETRY(waitpid(pid, &status, 0));
-	if (answered)
+	/* Ctrl-C reaches the whole process group, so the helper may have ended first. */
+	if (outcome == STOPPED || !rk_may_continue())
+		return false;
+	if (outcome == ANSWERED)
 		return reply->ok || rk_fail_as(reply->failure, "%s", reply->error);
 	if (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL)
 		return fail_killed(job);

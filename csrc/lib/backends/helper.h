@@ -15,6 +15,9 @@
 #define RK_HELPER_NAME "regkey-trusted"
 #define RK_PASSPHRASE_MAX 1024
 
+/* Makes the helper drop its job, wipe itself and exit, even if it inherited SIGTERM as ignored. */
+#define RK_ABANDON_SIGNAL SIGRTMIN
+
 enum rk_task {
 	RK_TASK_CREATE,	  /* vault.kdf_cost, passphrase -> vault, and the master key in the page */
 	RK_TASK_UNLOCK,	  /* vault, passphrase -> the master key in the backend */

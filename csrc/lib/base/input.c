@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "error.h"
+#include "stop.h"
 
 #define UTF8_MARK "\xef\xbb\xbf"
 #define PAGE 4096 /* satisfies O_DIRECT's alignment */
@@ -54,7 +55,7 @@ static bool read_all(int fd, bool may_bypass_cache, struct rk_input *input, size
 			break;
 		else if (errno == EINVAL && direct && fcntl(fd, F_SETFL, 0) == 0)
 			direct = false;
-		else if (errno != EINTR)
+		else if (errno != EINTR || !rk_may_continue())
 			return false;
 	}
 	return true;
@@ -64,7 +65,7 @@ static bool read_file(struct rk_input *input, const char *path, const char *what
 {
 	const size_t capacity = RK_INPUT_MAX + PAGE;
 	bool is_stdin = strcmp(path, "-") == 0;
-	int fd = is_stdin ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	int fd = is_stdin ? STDIN_FILENO : rk_open_waiting(path, O_RDONLY);
 	bool ok;
 
 	if (fd < 0)

@@ -11,6 +11,7 @@
 
 #include "base/error.h"
 #include "base/input.h"
+#include "base/stop.h"
 
 #define MAX_LINKS 40 /* as in the kernel */
 
@@ -202,9 +203,8 @@ int rk_open_destination(const struct rk_destination *found, const char *path)
 {
 	/* Another process's offset is out of reach, and only appending spares its data. */
 	int flags = found->descriptor == RK_FOREIGN_DESCRIPTOR ? O_APPEND : O_NOFOLLOW;
-	int fd = found->descriptor >= 0
-			 ? fcntl(found->descriptor, F_DUPFD_CLOEXEC, 0)
-			 : open(found->path, O_WRONLY | O_CLOEXEC | O_NOCTTY | flags);
+	int fd = found->descriptor >= 0 ? fcntl(found->descriptor, F_DUPFD_CLOEXEC, 0)
+					: rk_open_waiting(found->path, O_WRONLY | flags);
 	struct stat opened;
 
 	if (fd < 0) {

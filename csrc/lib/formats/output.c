@@ -16,6 +16,7 @@
 #include "base/error.h"
 #include "base/hygiene.h"
 #include "base/input.h"
+#include "base/stop.h"
 #include "contents.h"
 #include "destination.h"
 
@@ -94,8 +95,9 @@ static bool write_and_close(int fd, const char *data, size_t size)
 		ssize_t written = write(fd, data, size);
 
 		if (written < 0 && errno == EAGAIN) /* the caller's pipe may be non-blocking */
-			written = poll(&(struct pollfd){ fd, POLLOUT, 0 }, 1, -1) < 0 ? -1 : 0;
-		ok = written >= 0 || errno == EINTR;
+			ok = rk_wait_for(fd, POLLOUT);
+		else if (written < 0)
+			ok = errno == EINTR && rk_may_continue();
 		if (written > 0) {
 			data += written;
 			size -= (size_t)written;
@@ -129,7 +131,8 @@ static bool discard(const char *draft)
 
 #define MODE_AS_BEFORE 0
 
-/* Makes a synced file beside `path`, and puts its name in `draft`. */
+/* Makes a synced file beside `path`, and puts its name in `draft`. Its end is the last chance to
+ * stop. */
 static bool write_draft(char draft[DRAFT_PATH_MAX], const char *path, const struct stat *old,
 			mode_t mode, const void *data, size_t size)
 {
@@ -152,7 +155,7 @@ static bool write_draft(char draft[DRAFT_PATH_MAX], const char *path, const stru
 	/* When root changes a service's passphrase, the vault must stay the service's. */
 	if (mode != MODE_AS_BEFORE && old && fchown(fd, old->st_uid, old->st_gid) != 0)
 		errno = 0; /* only root can, and anyone else rightly becomes the owner */
-	return write_and_close(fd, data, size) || discard(draft);
+	return (write_and_close(fd, data, size) && rk_may_continue()) || discard(draft);
 }
 
 static bool write_beside_and_rename(const char *path, const struct stat *old, enum rk_output kind,
