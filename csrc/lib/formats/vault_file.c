@@ -135,8 +135,8 @@ static bool explain_checksum(const struct rk_vault_file *file, const uint8_t sto
 		if (compute_checksum(&before, checksum) && RK_EQUAL(checksum, stored))
 			return rk_fail(
 				"the vault %s is damaged: its checksum shows that the field "
-				"\"log2_n\" was changed. Set it back to %d. The cost can only "
-				"be changed together with the passphrase.",
+				"\"log2_n\" was changed. Set it back to %d. To change the cost, "
+				"set the passphrase again.",
 				path, before.kdf_cost);
 	return damaged(path, "its checksum does not match, so \"salt\", \"masked_key\", \"check\" "
 			     "or \"checksum\" was changed");
