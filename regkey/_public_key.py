@@ -121,7 +121,7 @@ class AmbiguousKey(PublicKey):
         self._each, self._path = readings, path
 
     @property
-    def _handle(self) -> Handle:  # type: ignore[override]
+    def _handle(self) -> Handle:
         raise InvalidKey(
             f"{self._path} is a key in hex, which may be for {either(self._each)}. "
             "Name its algorithm, with algorithm= or -a."
