@@ -4,6 +4,7 @@ from typing import NoReturn, Self
 
 from ._native import FilePath, Handle, Passphrase, c_cost, c_path, c_string, checked, ffi, lib, text
 from ._private_key import PrivateKey
+from ._stopping import stoppable
 
 
 class Vault:
@@ -21,6 +22,7 @@ class Vault:
         self._handle = ffi.gc(checked(_handle), lib.rk_vault_free)
 
     @classmethod
+    @stoppable()
     def create(
         cls,
         path: FilePath,
@@ -40,6 +42,7 @@ class Vault:
         return cls(lib.rk_vault_create(c_path(path), source.handle, cost))
 
     @classmethod
+    @stoppable()
     def open(
         cls,
         path: FilePath | None = None,
@@ -67,6 +70,7 @@ class Vault:
         """Where the master key is: "kernel" or "simulated"."""
         return text(lib.rk_vault_backend(self._handle))
 
+    @stoppable()
     def generate(self, algorithm: str | None = None, *, mode: str | None = None) -> PrivateKey:
         """Make an EC key inside the registers, or an RSA key in a helper process.
 
@@ -75,6 +79,7 @@ class Vault:
         handle = lib.rk_key_generate(self._handle, c_string(algorithm), c_string(mode))
         return PrivateKey(self, handle)
 
+    @stoppable()
     def import_key(
         self,
         path: FilePath,

@@ -7,6 +7,14 @@
 
 #define SIGNATURE_SIZE (2 * RK_25519_SIZE)
 
+static EVP_PKEY *from_bare(const struct rk_algorithm *algorithm, const uint8_t *point,
+			   bool is_guess)
+{
+	return !is_guess || rk_ed25519_has_prime_order(point)
+		       ? rk_25519_keys.public_half(algorithm, point)
+		       : NULL;
+}
+
 static size_t sign(const struct rk_operations *family, const struct rk_key *key,
 		   const struct rk_scheme *scheme, const struct rk_statement *statement,
 		   uint8_t *signature)
@@ -32,6 +40,14 @@ static enum rk_verification verify(const struct rk_public_key *public,
 	(void)scheme;
 	if (size != SIGNATURE_SIZE)
 		return wrong_size(SIGNATURE_SIZE);
+	/* RFC 8032 and libcrypto let these through. libsodium refuses the same ones. */
+	if (rk_ed25519_is_weak(public->stored)) {
+		rk_fail("the public key has a low order, or is not canonically encoded, so a "
+			"signature under it proves nothing.");
+		return RK_INVALID;
+	}
+	if (rk_ed25519_is_weak(signature))
+		return mismatch();
 	context = EVP_MD_CTX_new();
 	if (!context ||
 	    EVP_DigestVerifyInit_ex(context, NULL, NULL, NULL, RK_NOT_OURS, public->key, NULL) <= 0)
@@ -50,6 +66,7 @@ const struct rk_operations rk_ed25519 = {
 	.keys = &rk_25519_keys,
 	.key_type = "ED25519",
 	.key_oid = "ED25519",
+	.from_bare = from_bare,
 	.sign = sign,
 	.verify = verify,
 };

@@ -59,6 +59,13 @@ enum rk_failure {
 enum rk_failure rk_last_failure(void);
 const char *rk_last_error(void);
 
+/*
+ * The calling thread then asks `should_stop` while it waits for the helper or a pipe, and just
+ * before it changes a file. If the answer is true, the call fails, and leaves that file as it was.
+ * NULL, the default, never stops.
+ */
+void rk_stop_when(bool (*should_stop)(void));
+
 /* Fails, naming what is missing, unless this processor can run the core. */
 bool rk_check_cpu(void);
 
@@ -247,6 +254,17 @@ struct rk_public_key *rk_public_key_parse(const uint8_t *der, size_t size, const
 const char *rk_public_key_algorithm(const struct rk_public_key *key);
 struct rk_public_key *rk_public_key_copy(const struct rk_public_key *key);
 void rk_public_key_free(struct rk_public_key *key);
+
+enum {
+	RK_READINGS_MAX = 3
+};
+
+/*
+ * 32 bytes in hex name no algorithm, and may be a key for several. rk_public_key_load() fails then.
+ * This gives the key for each, in the order of the table, and returns how many.
+ */
+size_t rk_public_key_load_each(const char *path, const char *algorithm,
+			       struct rk_public_key **keys);
 
 /* The SubjectPublicKeyInfo of a key of any type, even one that RegKey cannot use. 0 on failure. */
 size_t rk_public_key_load_any(const char *path, uint8_t *der, size_t room);
