@@ -28,6 +28,7 @@ for reason, why in LISTED.items():
         print(f"unproved.toml lists {reason}, which nothing needs")
         failures += 1
 print(f"\n{summed(r.formulas for r in reports).total()} formulas follow the group law")
+print(f"{sum(r.loops for r in reports)} loops are held to the count that they need")
 if failures:
     sys.exit(f"failures: {failures}")
 print(f"{proved.total()} operations proved, {listed.total()} listed as unproved")

@@ -1,4 +1,4 @@
-"""Proves one routine: its operations in order, its formulas, and that nothing was left out."""
+"""Proves one routine: its operations, formulas and loops, and that nothing was left out."""
 
 from bisect import bisect
 from collections import Counter, defaultdict
@@ -6,14 +6,15 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cache, partial
 
-from csrc.core.asm.claims import Claim, Kind, Noted, Shape
+from csrc.core.asm.claims import Claim, Formula, Kind, Noted, Shape
 from csrc.core.asm.routine import Routine as Source
 
 from ..binary import Instruction, Routine
 from . import carryless, divsteps, integers, inverses
-from .bounds import Bounds, Fact, declared, is_clean, origins, widest
+from .bounds import Bounds, Fact, declared, is_clean, widest
+from .counts import Counts
 from .formulas import Operations, Program, follows_its_law
-from .instructions import from_halves, halves
+from .loops import Loops
 from .machine import Machine
 from .obligations import Cone, Obligation, Range, Unproved, cut_out
 from .readings import Readings, numbers_in
@@ -39,6 +40,7 @@ class Report:
     proved: Counter[str] = field(default_factory=Counter)  # by the operation
     unproved: Counter[str] = field(default_factory=Counter)  # by the reason
     formulas: Counter[str] = field(default_factory=Counter)
+    loops: int = 0  # that are held to a count
     failures: list[str] = field(default_factory=list)
 
 
@@ -66,7 +68,7 @@ def is_constant(state: State, line: Instruction) -> bool:
 class Proof:
     def __init__(self, source: Source, built: Routine) -> None:
         self.notes, self.report = source.notes, Report(built.name)
-        self.machine = Machine(built)
+        self._built, self.machine = built, Machine(built)
         self.readings = Readings(source, len(self.machine.code))
         self.ranges: dict[Noted, Range | None] = {}
         self.programs: dict[Program, None] = {}
@@ -74,7 +76,7 @@ class Proof:
         self._bounds, self._arithmetic = Bounds(), set[int]()
         self._flags: dict[object, int] = {}  # each `jae`, by the carry flag that it meets
         self._inverses: set[Words] = set()
-        self._zetas: set[Words] = set()
+        self._formula_ends: dict[tuple[str, int], list[int]] = defaultdict(list)
 
     def run(self) -> Report:
         try:
@@ -92,6 +94,7 @@ class Proof:
             for fact in facts[number]:
                 fact.limb_bits = limb_bits
         self._check_formulas()
+        self._check_counts()
         self._check_coverage()
         return self.report
 
@@ -117,9 +120,7 @@ class Proof:
                 self._bounds.facts[limbs(numbers[1])].append(Fact(number, numbers[1], holds_at))
         elif claim.kind is Kind.INVERSE:
             self._inverses.add((limbs(numbers[0])[0], limbs(numbers[1])[0]))
-        elif claim.kind is Kind.DIVSTEP:
-            self._zetas.add(limbs(numbers[0])[-divsteps.LANES :])
-        else:
+        elif claim.kind is not Kind.DIVSTEP:
             for noted in numbers:
                 for lane in range(noted.side_by_side) if noted.is_outcome else ():
                     facts.append(Fact(number, noted))
@@ -141,8 +142,6 @@ class Proof:
                     self.ranges[noted] = self._range(noted, limbs[noted], number, extent, assumed)
             if claim.inverse and tuple(limbs[x][0] for x in claim.inverse) not in self._inverses:
                 assumed.add(INVERSE)
-            if claim.kind is Kind.DIVSTEP:
-                self._check_zeta(limbs[numbers[1]][-divsteps.LANES :])
             obligation, cone = cut_out(claim, limbs, self.ranges, self.machine.times[extent.start])
             self.used[claim].update(self._instructions_of(cone))
             if isinstance(result := verdict(obligation), str):
@@ -165,23 +164,30 @@ class Proof:
             return widest(noted, limbs)
         raise Unproved("nothing is known of an operand's limbs")
 
-    def _check_zeta(self, zeta: Words) -> None:
-        """It is odd and the same in each lane at first, and each step keeps it so."""
-        known = {*self._zetas, (2**32 - 1,) * divsteps.LANES}
-        words = tuple(from_halves(zeta))
-        if zeta not in known and not origins(words, lambda x, _: halves(x) in known):
-            raise Unproved("zeta comes from no step")
+    def _check_counts(self) -> None:
+        counts = Counts(self._built, Loops(self.machine), self.readings)
+        counts.check(self.notes.claims, self._formula_ends)
+        self.report.failures += counts.failures
+        self.report.unproved.update(counts.unproved())
+        self.report.loops = len(counts.held)
 
     def _check_formulas(self) -> None:
         operations = Operations(self.notes.claims, self.readings)
         for formula in self.notes.formulas:
             try:
                 self.programs |= (programs := dict.fromkeys(operations.programs(formula)))
+                bits = next(iter(programs)).prime.bit_length()
+                self._formula_ends[formula.name, bits].append(self._end_of(formula))
                 if not all(map(follows_its_law, programs)):
                     raise Unproved("it does not follow the group law")
                 self.report.formulas[formula.name] += 1
             except Unproved as reason:
                 self.report.failures.append(f"{formula.name}: {reason}")
+
+    def _end_of(self, formula: Formula) -> int:
+        """The instruction that makes the last limb of its results."""
+        limbs = (limb for noted in formula.results.values() for limb in self.readings.limbs(noted))
+        return bisect(self.machine.times, max(x.born for x in limbs if isinstance(x, Node))) - 1
 
     def _instructions_of(self, cone: Cone) -> Iterator[int]:
         for term, place in cone.places.items():
