@@ -2,18 +2,22 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from unittest.mock import patch
 
-from csrc.core.abi import Io, Verdict
+from csrc.core.abi import Io, PassIo, Verdict
 from csrc.core.algorithms import CURVE_ALGORITHMS, RSA_ALGORITHMS, Writer
 from csrc.core.arith.big.arena import Arena
 from csrc.core.arith.number import limb_of
 from csrc.core.asm.operands import RSP, Instruction, Label, Memory, Vector
 from csrc.core.asm.render import render
 from csrc.core.asm.routine import Routine
-from csrc.core.routines import build
+from csrc.core.routines import build, catalogue
 from csrc.core.schemes import ecdsa
 from csrc.core.schemes.rsa import mimosa, sealed
 from csrc.core.schemes.rsa.area import Area, Slot
+from csrc.core.schemes.rsa.mimosa.crt import Crt
+from csrc.core.schemes.rsa.request import OUTPUT, operand
+from csrc.core.wrap.spills import is_store
 
 Flaw = Callable[[Routine, Vector], None]
 
@@ -246,3 +250,62 @@ BROKEN_CORES |= {
 BROKEN_CORES["ifma: spill"] = BrokenCore(
     lambda: render([with_flaw(spill, "x", eight_signer())]), "store"
 )
+
+
+def last_branch(asm: Routine, verdict: Verdict) -> int:
+    return max(at for at, line in enumerate(asm.code) if line.operands == (asm.exits[verdict],))
+
+
+def checked_too_late(name: str, verdict: Verdict) -> Callable[[], str]:
+    """The routine's last branch to `verdict`, moved down past the next store."""
+
+    def source() -> str:
+        asm = build(*catalogue()[f"rk_core_{name}"])
+        branch = asm.code.pop(at := last_branch(asm, verdict))
+        store = next(place for place in range(at, len(asm.code)) if is_store(asm.code[place]))
+        asm.code.insert(store + 1, branch)
+        return render([asm])
+
+    return source
+
+
+def receipt_unchecked_for_one_length() -> str:
+    asm = build(*catalogue()["rk_core_ed25519_release"])
+    at = last_branch(asm, Verdict.CHANGED)
+    check, rest = asm.code[at - 1 : at + 1], asm.code[at + 1 :]
+    del asm.code[at - 1 :]
+    asm.cmp(asm.io(PassIo.LENGTH), 1000)
+    with asm.unless("e"):
+        asm.code += check
+    asm.code += rest
+    return render([asm])
+
+
+def released_after_one_prime() -> str:
+    """Mimosa checks its result modulo each prime, by two calls of one subroutine."""
+
+    def release(crt: Crt) -> None:
+        crt._numbers.call(crt._check)
+        crt._numbers.copy_reversed(operand(crt._asm, OUTPUT), crt._arena.result)
+        crt._numbers.use_prime(crt._arena.q)
+        crt._numbers.call(crt._check)
+        crt._subroutines.write_out()
+
+    with patch.object(Crt, "release", release):
+        return render([build(RSA_ALGORITHMS[0], mimosa.private_power)])
+
+
+BROKEN_CORES |= {
+    f"order: {name}": BrokenCore(source, "order", shows_in_a_run=False)
+    for name, source in {
+        "Ed25519's s before its receipt": checked_too_late("ed25519_release", Verdict.CHANGED),
+        "Ed25519's s without its receipt": receipt_unchecked_for_one_length,
+        "Ed25519's R before the curve": checked_too_late("ed25519_second_pass", Verdict.OFF_CURVE),
+        "a shared secret before the curve": checked_too_late("x25519_exchange", Verdict.OFF_CURVE),
+        "a public key before the curve": checked_too_late(
+            "sect163k1_import_key", Verdict.OFF_CURVE
+        ),
+        "sealed RSA before its check": checked_too_late("rsa_1024_sealed_release", Verdict.FAULT),
+        "Mimosa before its second check": released_after_one_prime,
+    }.items()
+}

@@ -100,8 +100,8 @@ class DynamicAudit:
                 CALLER_VALUES[name] if name in CALLEE_SAVED else 0
             ):
                 self.report(address, "exit", f"{name} is not cleared")
-        target, contents = self.policy.target, child.vectors()
-        for name in *target.vectors, *target.masks:
+        contents = child.vectors()
+        for name in self.policy.extension.registers:
             if any(contents[name]):
                 self.report(address, "exit", f"{name} is not cleared")
 

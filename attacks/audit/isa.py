@@ -64,16 +64,29 @@ SSE = {
     **each("pshufb palignr pslld pslldq aesenc aesenclast", Effect(updates=True)),
 }
 EFFECTS = GENERAL | VEX | EVEX | SSE
-BY_TARGET = {
-    "sse": {*SSE, "xbegin", "xend", "xabort"},
-    "avx2": {*VEX, "vzeroall"},
-    "avx512": {*VEX, *EVEX, "vzeroall"},
-}
+
+
+@dataclass(frozen=True)
+class Extension:
+    """An instruction set's vector instructions, and all the registers that they can write."""
+
+    mnemonics: frozenset[str]
+    registers: tuple[str, ...]  # a vector is named ymm, whatever its width
+
+
+def numbered(prefix: str, count: int) -> tuple[str, ...]:
+    return tuple(f"{prefix}{number}" for number in range(count))
+
+
+SSE_WITH_RTM = Extension(frozenset({*SSE, "xbegin", "xend", "xabort"}), numbered("ymm", 16))
+AVX2 = Extension(frozenset({*VEX, "vzeroall"}), numbered("ymm", 16))
+AVX512 = Extension(AVX2.mnemonics | {*EVEX}, numbered("ymm", 32) + numbered("k", 8))
+
 BRANCHES = {f"j{condition}": flag for condition, flag in CONDITIONS.items()}
 SPECIAL = ("push", "pop", "jmp", "ret")
 
 
-def is_allowed(instruction: Instruction, target: str) -> bool:
+def is_allowed(instruction: Instruction, extension: Extension) -> bool:
     mnemonic, operands = instruction.mnemonic, instruction.operands
     is_narrow = any(isinstance(x, Register) and x.size < 4 and x.name[0] != "k" for x in operands)
     is_blend = mnemonic == "vpblendmq" and all(isinstance(x, Register) for x in operands)
@@ -85,7 +98,7 @@ def is_allowed(instruction: Instruction, target: str) -> bool:
         return isinstance(operands[0], Register)
     if mnemonic == "imul":
         return len(operands) == 2
-    return any(mnemonic in known for known in (GENERAL, SPECIAL, BY_TARGET[target]))
+    return any(mnemonic in known for known in (GENERAL, SPECIAL, extension.mnemonics))
 
 
 def results(instruction: Instruction) -> tuple[Operand, ...]:

@@ -1,15 +1,19 @@
-"""What each routine may reveal, written down apart from the generator."""
+"""What each routine may reveal, written down apart from the generator.
+
+It takes from the generator only what the driver does too: where a request's fields start, and the
+verdicts' numbers.
+"""
 
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from csrc.core.abi import GROUP, NARROW, WIDE, GroupIo, Io, PassIo, Verdict
-from csrc.core.arith.big.arena import Arena
-from csrc.core.asm.target import AVX2, AVX512, SSE, Target
 from csrc.core.schemes.rsa import request
 
 from ..harness import model
+from .isa import AVX2, AVX512, SSE_WITH_RTM, Extension
 
 MASTER, TAG, PEER = Verdict.WRONG_MASTER, Verdict.BAD_TAG, Verdict.BAD_PEER
 RANGE, RETRY, CURVE = Verdict.BAD_SCALAR, Verdict.RETRY, Verdict.OFF_CURVE
@@ -20,6 +24,17 @@ EIGHT_POINTS = (MASTER, MASTER, CURVE, CURVE)
 EIGHT_PAIRS = (*EIGHT_POINTS, CURVE, MASTER, CURVE, MASTER, TAG, RETRY, RETRY)
 
 Field = Io | GroupIo | PassIo
+
+# How much of a field an output may fill: so many bytes, and so many numbers.
+OUTPUT_SIZES: dict[Field, tuple[int, int]] = {
+    **dict.fromkeys((Io.POINT, Io.K1_POINT, Io.OTHER_POINT), (0, 2)),
+    **dict.fromkeys((Io.WRAPPED, Io.K1_WRAPPED), (16, 1)),
+    **dict.fromkeys((Io.R, Io.S), (0, 1)),
+    **dict.fromkeys((GroupIo.R, GroupIo.S), (0, 8)),
+    Io.CHECK: (16, 0),
+    PassIo.RECEIPT: (16, 0),
+    PassIo.NEXT_STATE: (176, 0),
+}
 
 # A job's outputs, and its secret-dependent exits in order. A name or a family may have its own.
 RULES: dict[str, tuple[tuple[Field, ...], tuple[Verdict, ...]]] = {
@@ -76,20 +91,58 @@ RSA_VERDICTS = {
     "private_power": (MASTER, Verdict.FAULT, MASTER, TAG, MASTER, Verdict.FAULT, MASTER),
 }
 
+# Mimosa's verdicts that a path to its output need not meet, by their places above. A step either
+# resumes (0, 1) or opens the key (2 to 4), and one that pauses (6) stores no output.
+MIMOSA_ALTERNATIVES = frozenset({0, 1, 2, 3, 4, 6})
+ARENA_COUNTERS = range(32, 104)  # the bytes of Mimosa's arena that may decide its branches
+
 # A region of memory and an offset into it. The regions are io and, for RSA, operands, and
 # arena or else area and before.
 Byte = tuple[str, int]
+
+
+class Early(NamedTuple):
+    """Permission to store an output before the routine's last few verdicts."""
+
+    verdicts: int  # how many may follow the store
+    reason: str
+
+
+PUBLIC_POINT = (
+    "The point has passed its check against the curve, and is public. Computing it takes every "
+    "register, so the scalar is then made or read again, under the same verdicts."
+)
+# The only outputs that may be stored before a verdict, by the job.
+EARLY: dict[str, dict[Field, Early]] = {
+    "generate": {Io.POINT: Early(3, PUBLIC_POINT)},
+    "import_key": {Io.POINT: Early(2, PUBLIC_POINT)},
+    "new_k1": {Io.K1_POINT: Early(3, PUBLIC_POINT)},
+}
+EARLY_ON_25519: dict[str, dict[Field, Early]] = {
+    "second_pass": {
+        Io.R: Early(4, "R has passed its check against the curve, and without s it signs nothing."),
+        PassIo.RECEIPT: Early(3, "It is a MAC under the master key, and tells nothing of r."),
+    }
+}
+EARLY_FINGERPRINT = Early(1, "It is ciphertext, which the driver needs just when the check fails.")
 
 
 @dataclass(frozen=True)
 class Policy:
     outputs: frozenset[Byte]  # each is written at most once
     verdicts: tuple[Verdict, ...]
-    target: Target = AVX2
+    extension: Extension = AVX2
     public: frozenset[Byte] = frozenset()  # no secret is read there, and none may be stored
     pointers: Mapping[Byte, str] = field(default_factory=dict)  # to which region
     walked: frozenset[str] = frozenset()  # regions that a loop may store to
     holding_no_secret: frozenset[str] = frozenset()  # regions, like `public`
+    early: Mapping[frozenset[Byte], Early] = field(default_factory=dict)
+    not_on_every_path: frozenset[int] = frozenset()  # places in `verdicts`
+
+    def stored_before(self, place: int) -> frozenset[Byte]:
+        """The outputs that may be stored before the verdict at that place in `verdicts`."""
+        left = len(self.verdicts) - place
+        return frozenset().union(*(x for x, early in self.early.items() if left <= early.verdicts))
 
     @property
     def has_arena(self) -> bool:
@@ -104,6 +157,11 @@ def size_of(part: Field, width: int = WIDE) -> int:
     if isinstance(part, PassIo):
         return part.size
     return part.size(width) if isinstance(part, Io) else GROUP * NARROW
+
+
+def output_span(part: Field, width: int) -> frozenset[Byte]:
+    fixed, numbers = OUTPUT_SIZES[part]
+    return span("io", part.offset, fixed + numbers * width)
 
 
 def on_curves(routines: Iterable[str]) -> list[str]:
@@ -125,7 +183,7 @@ def rsa_policy(bits: int, job: str) -> Policy:
     size = bits // 8
     public = span("io", Io.HEADER.offset, 4) | span("operands", request.PUBLIC, size + 16)
     pointers = {("io", request.OPERANDS_POINTER): "operands"}
-    policy = Policy(frozenset(), RSA_VERDICTS[job], SSE, public, pointers)
+    policy = Policy(frozenset(), RSA_VERDICTS[job], SSE_WITH_RTM, public, pointers)
     if job == "import_key":
         wrapped = span("operands", request.WRAPPED, 16 + 5 * size // 2)
         return replace(policy, outputs=wrapped, walked=frozenset({"operands"}))
@@ -133,38 +191,40 @@ def rsa_policy(bits: int, job: str) -> Policy:
         return policy
     output = span("operands", request.OUTPUT, size)
     if job.startswith("sealed"):
+        fingerprint = span("io", request.FINGERPRINT, 16)
         outputs = {
             "sealed_open": span("io", request.NAME, 16),
-            "sealed_release": span("io", request.FINGERPRINT, 16) | output,
+            "sealed_release": fingerprint | output,
         }
         areas = {("io", request.ARENA_POINTER): "area", ("io", request.BEFORE_POINTER): "before"}
         return replace(
             policy,
-            target=AVX512 if job.endswith("ifma") else AVX2,
+            extension=AVX512 if job.endswith("ifma") else AVX2,
             outputs=outputs.get(job, frozenset()),
             pointers=pointers | areas,
             walked=frozenset({"area"}),
             holding_no_secret=frozenset({"io", "area", "before"}),
+            early={fingerprint: EARLY_FINGERPRINT} if job == "sealed_release" else {},
         )
-    arena = Arena(bits)
     return replace(
         policy,
         outputs=output,
         public=public
         | span("io", request.ABORT_STATUS, 4)
         | span("io", request.BUDGET, 8)
-        | span("arena", arena.step.offset, arena.public_size - arena.step.offset),
+        | span("arena", ARENA_COUNTERS.start, len(ARENA_COUNTERS)),
         pointers=pointers | {("io", request.ARENA_POINTER): "arena"},
         walked=frozenset({"arena"}),
+        not_on_every_path=MIMOSA_ALTERNATIVES,
     )
 
 
 def policy_25519(algorithm: str, job: str) -> Policy:
     outputs, verdicts = RULES_25519.get(job) or RULES_25519[f"{algorithm} {job}"]
-    sizes = {part: NARROW if part is Io.POINT else size_of(part, NARROW) for part in outputs}
-    places = (span("io", part.offset, size) for part, size in sizes.items())
-    public = (span("io", part.offset, part.size) for part in (PassIo.POSITION, PassIo.LENGTH))
-    return Policy(frozenset().union(*places), verdicts, public=frozenset().union(*public))
+    places = (span("io", x.offset, 32) if x is Io.POINT else output_span(x, 32) for x in outputs)
+    public = span("io", PassIo.POSITION.offset, 8) | span("io", PassIo.LENGTH.offset, 8)
+    early = {output_span(x, 32): why for x, why in EARLY_ON_25519.get(job, {}).items()}
+    return Policy(frozenset().union(*places), verdicts, public=public, early=early)
 
 
 def policy_of(routine: str) -> Policy:
@@ -176,16 +236,18 @@ def policy_of(routine: str) -> Policy:
     for key in f"{row.name} {job}", f"{row.family} {job}", job:
         if key in RULES:
             outputs, verdicts = RULES[key]
-            places = (span("io", output.offset, size_of(output, row.width)) for output in outputs)
-            target = AVX512 if routine.endswith("_ifma") else AVX2
-            return Policy(frozenset().union(*places), verdicts, target)
+            places = (output_span(output, row.width) for output in outputs)
+            extension = AVX512 if routine.endswith("_ifma") else AVX2
+            excused = EARLY.get(job, {})
+            early = {output_span(x, row.width): why for x, why in excused.items()}
+            return Policy(frozenset().union(*places), verdicts, extension, early=early)
     raise LookupError(f"{routine} has no policy")
 
 
 @dataclass(frozen=True, order=True)
 class Violation:
     address: int
-    rule: str  # instruction, store, label, branch, address, exit, transaction or result
+    rule: str  # instruction, store, order, label, branch, address, exit, transaction or result
     detail: str
 
     def __str__(self) -> str:

@@ -4,6 +4,7 @@ Everything read from the request, the master key's page or a debug register coun
 so does everything computed from that. The audit shows that
 
 - no store writes a secret, except once to each byte of a declared output;
+- an output is stored only after the last verdict: see order.py;
 - no address depends on a secret;
 - no branch does, except the declared verdicts, which go straight to an exit;
 - every exit leaves zeros, the caller's own values and the verdict in the registers.
@@ -23,7 +24,8 @@ from dataclasses import dataclass, replace
 from enum import Enum
 
 from . import isa, sealing
-from .binary import CALLEE_SAVED, GENERAL, Address, Instruction, Operand, Register, Routine, whole
+from .binary import CALLEE_SAVED, GENERAL, Address, Instruction, Operand, Register, Routine
+from .order import Order
 from .policy import Byte, Violation, policy_of, span
 from .sealing import Cipher
 
@@ -45,7 +47,8 @@ class Pointer:
 COUNTER = Pointer("area", 0)
 
 # A known number, a pointer, the name of a register as the caller left it, or only a taint.
-Value = int | Pointer | str | Taint | Cipher
+# Under the key "passed", it is the branches that every path so far has fallen through.
+Value = int | Pointer | str | Taint | Cipher | frozenset[int]
 
 # Keyed by a register, a flag, a stack slot's offset, an output's byte once that is written, "arena"
 # once that holds a secret, "counter" once that is set, or `cipher_in` a register.
@@ -57,6 +60,7 @@ ENTRY: State = {
     "rdi": Pointer("io", 0),
     "rsi": Pointer("master", 0),
     "rsp": Pointer("stack", 0),
+    "passed": frozenset(),
 }
 
 
@@ -74,6 +78,8 @@ def merge(a: Value, b: Value) -> Value:
         return a
     if isinstance(a, Pointer) and isinstance(b, Pointer) and a.region == b.region:
         return Pointer(a.region, None)
+    if isinstance(a, frozenset) and isinstance(b, frozenset):
+        return a & b
     return mix([a, b])
 
 
@@ -90,9 +96,10 @@ class StaticAudit:
     def __init__(self, routine: Routine) -> None:
         self.routine = routine
         self.policy = policy_of(routine.name)
-        self.vectors = [*map(whole, self.policy.target.vectors), *self.policy.target.masks]
+        self.vectors = self.policy.extension.registers
         self.violations: set[Violation] = set()
         self.verdicts: dict[int, int] = {}  # by the address of the branch
+        self.order = Order(self.policy)
         self.here = routine.code[routine.start]
         self.state: State = {}
 
@@ -107,8 +114,11 @@ class StaticAudit:
                 if successor not in self.routine.code:
                     self.report("branch", "leaves the routine")
                     continue
+                self.order.add_step(address, successor)
                 old = states.get(successor)
                 new = self.state
+                if self.here.mnemonic in isa.BRANCHES and successor == self.here.next:
+                    new = new | {"passed": self.passed() | {address}}
                 if old is not None:
                     new = {k: merge(old.get(k, PUBLIC), new.get(k, PUBLIC)) for k in old | new}
                 if new != old:
@@ -117,7 +127,13 @@ class StaticAudit:
 
         if tuple(self.verdicts[at] for at in sorted(self.verdicts)) != self.policy.verdicts:
             self.report("branch", "the exits that secrets decide are not the declared ones")
+        self.check_order()
         return sorted(self.violations)
+
+    def passed(self) -> frozenset[int]:
+        branches = self.state["passed"]
+        assert isinstance(branches, frozenset)
+        return branches
 
     def report(self, rule: str, detail: str) -> None:
         self.violations.add(Violation(self.here.address, rule, f"{detail} ({self.here.text})"))
@@ -125,7 +141,7 @@ class StaticAudit:
     def step(self) -> list[int]:
         """Apply the current instruction to the state, and return where control may go."""
         here, state = self.here, self.state
-        if not isa.is_allowed(here, self.policy.target.name):
+        if not isa.is_allowed(here, self.policy.extension):
             self.report("instruction", "not on the list")
             return [here.next]
         match here.mnemonic, here.operands:
@@ -145,7 +161,7 @@ class StaticAudit:
                 self.write(destination, self.read(Address("rsp", None, 1, 0, 8)))
                 state["rsp"] = self.locate(Address("rsp", None, 1, 8, 0))
             case "vzeroall", _:
-                state.update({f"ymm{number}": 0 for number in range(16)})
+                state.update(dict.fromkeys(isa.AVX2.registers, 0))
                 self.forget_labels()
             case "xbegin", [int(fallback)]:  # an abort comes back with the registers as they are
                 self.require_no_secret(*GENERAL, *self.vectors, "arena")
@@ -268,6 +284,9 @@ class StaticAudit:
                     self.store(byte, value)
             case Pointer(region, None), _ if region in self.policy.walked:
                 self.state[region] = mix([value, self.state.get(region, PUBLIC)])
+                for byte in self.policy.outputs:
+                    if byte[0] == region:  # the store may reach any of these
+                        self.order.add_store(self.here.address, byte, self.passed())
             case _:
                 self.report("store", "writes outside the declared outputs")
 
@@ -283,6 +302,22 @@ class StaticAudit:
             self.report("store", "writes an output twice")
         else:
             self.state[byte] = PUBLIC
+            self.order.add_store(self.here.address, byte, self.passed())
+
+    def refusals(self) -> dict[int, int]:
+        """The verdict of each branch that goes straight to an error exit, by its address."""
+        found = {}
+        for address, line in self.routine.code.items():
+            if line.mnemonic in isa.BRANCHES and isinstance(target := line.operands[0], int):
+                verdict, *others = self.verdicts_from(target, 0, set()) or {0}
+                if verdict and not others:
+                    found[address] = verdict
+        return found
+
+    def check_order(self) -> None:
+        for address, detail in self.order.flaws(self.refusals(), sorted(self.verdicts)):
+            self.here = self.routine.code[address]
+            self.report("order", detail)
 
     def require_no_secret(self, *places: str) -> None:
         for place in places:

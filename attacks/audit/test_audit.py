@@ -2,15 +2,18 @@
 
 import pytest
 
+from csrc.core.abi import Io
+from csrc.core.arith.big.arena import Arena
 from csrc.core.asm.render import render
+from csrc.core.asm.target import Avx2
 from csrc.core.routines import catalogue
 from tests.support import where_they_run
 
 from . import dynamic, static
 from .binary import routines, symbols
-from .broken import BROKEN_CORES, sealed_signer
+from .broken import BROKEN_CORES, edited, sealed_signer
 from .core import LIBRARY, assemble
-from .policy import on_curves
+from .policy import on_curves, policy_of
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("audit")]  # one process reads the core
 
@@ -62,3 +65,30 @@ def test_dynamic_audit_rejects(flaw, tmp_path):
     library = assemble(BROKEN_CORES[flaw].source(), tmp_path)
     [routine] = routines(library)
     assert rules(dynamic.audit(library, routine).violations) == {BROKEN_CORES[flaw].rule}
+
+
+def test_both_audits_miss_no_register_that_the_generator_forgets(tmp_path, monkeypatch):
+    """The core clears all vectors as it starts, but all except the last as it leaves."""
+    all_but_one = "\n\t".join(f"vpxor %xmm{n}, %xmm{n}, %xmm{n}" for n in range(15))
+    source = edited("vzeroall", all_but_one).replace("\tpush", "\tvzeroall\n\tpush", 1)
+    monkeypatch.setattr(Avx2, "vectors", Avx2.vectors[:15])
+    [routine] = routines(library := assemble(source, tmp_path))
+    for violations in static.audit(routine), dynamic.audit(library, routine).violations:
+        assert [violation.detail for violation in violations] == ["ymm15 is not cleared (ret )"]
+
+
+def test_the_generator_cannot_widen_an_output(monkeypatch):
+    before = policy_of(name := "rk_core_ecdsa_p256_sign_sealed")
+    monkeypatch.setattr(Io.S, "_fixed", 16)
+    assert policy_of(name).outputs == before.outputs
+
+
+def test_the_generator_cannot_call_more_of_the_arena_public(monkeypatch):
+    before, lay_out = policy_of(name := "rk_core_rsa_1024_private_power"), Arena.__init__
+
+    def all_public(arena, bits):
+        lay_out(arena, bits)
+        arena.public_size = arena.size
+
+    monkeypatch.setattr(Arena, "__init__", all_public)
+    assert policy_of(name).public == before.public
