@@ -16,7 +16,8 @@ AVX2 UNROLLED vector times(vector a, vector b)
 	return (vector)_mm256_mul_epi32((__m256i)a, (__m256i)b);
 }
 
-#define BIAS (1ULL << 63) /* on a running total, since AVX2 cannot shift a negative number */
+/* On a running total, since AVX2 cannot shift a negative number. */
+#define BIAS (UINT64_C(1) << 63)
 
 /* One column of Montgomery's product. q is the multiple of p that clears the low columns. */
 AVX2 UNROLLED void add_column(const struct field *f, int limbs, int bits, int column, vector *out,

@@ -62,7 +62,7 @@ UNROLLED void carry(const struct field *f, int limbs, vector *a)
 	EACH_LIMB(i)
 		if (i) {
 			a[i] += a[i - 1] >> bits;
-			a[i - 1] &= (1LL << bits) - 1;
+			a[i - 1] &= (INT64_C(1) << bits) - 1;
 		}
 }
 
