@@ -167,10 +167,15 @@ def scalar_forms(
 
 
 def nonce_forms(secret: str, k: int, order: int, *, every_form: bool = False) -> Iterator[Pattern]:
-    """A nonce, and the two numbers that a signer makes of it."""
+    """The nonce k and its inverse, and the negative of each.
+
+    A signer may have negated s, and then the nonce that a signature tells is n - k.
+    """
+    inverse = pow(k, -1, order)
     for name, value in (
         (secret, k),
         (f"n - {secret}", order - k),
-        (f"1/{secret}", pow(k, -1, order)),
+        (f"1/{secret}", inverse),
+        (f"n - 1/{secret}", order - inverse),
     ):
         yield from scalar_forms(name, value, order, every_form=every_form)

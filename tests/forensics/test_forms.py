@@ -151,3 +151,9 @@ def test_nonces_have_every_form_only_if_asked():
     assert not Search(nonce_forms("k", D, N)).run(memory).hits
     (hit,) = Search(nonce_forms("k", D, N, every_form=True)).run(memory).hits
     assert (hit.secret, hit.form) == ("1/k", "30-bit limbs")
+
+
+@pytest.mark.parametrize("told", [D, N - D], ids=["s as it was", "s negated"])
+def test_the_inverse_of_a_nonce_is_found_whichever_sign_s_has(told):
+    (hit,) = Search(nonce_forms("k", told, N)).run([Chunk(0, pow(D, -1, N).to_bytes(32))]).hits
+    assert hit.whole
