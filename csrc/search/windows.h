@@ -5,15 +5,24 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* What a window needs to count as random. */
+struct window_limits {
+	size_t distinct; /* byte values */
+	size_t of_each;	 /* bytes below 0x80, and bytes from 0x80 up */
+};
+
 /*
- * Writes the offset of each random-looking window of `width` bytes that starts at a multiple of
- * `step`, and returns how many. `offsets` needs room for size / step of them.
- *
- * A window of 32 bytes passes if 25 are distinct, and if 5 at least are below 0x80 and as many are
- * not. That turns away about 1 in 7,000 random ones. Other widths have limits to match.
+ * The highest limits of which `width` random bytes fail each at most once in 50 million times. For
+ * 32 bytes they are 21 and 2.
+ */
+struct window_limits window_limits_for(size_t width);
+
+/*
+ * Writes the offset of each window of `width` bytes that meets the limits and starts at a multiple
+ * of `step`, and returns how many. `offsets` needs room for size / step of them.
  */
 size_t random_windows(const uint8_t *data, size_t size, size_t width, size_t step,
-		      uint32_t *offsets);
+		      struct window_limits limits, uint32_t *offsets);
 
 /*
  * Where the windows that start at multiples of `word`, a power of two, lie once the data's words

@@ -5,6 +5,7 @@
 #include "windows.h"
 
 #define NO_LIMB UINT64_MAX
+#define SMALL_BITS 10 /* two random limbs of 26 bits are both this short once in 2^32 times */
 
 static inline uint64_t limb_at(const struct words *form, const uint8_t *at)
 {
@@ -48,6 +49,7 @@ size_t words_read(const struct words *layout, size_t limbs, size_t width, const 
 {
 	const struct words form = *layout;
 	const size_t top_bits = 8 * width - (limbs - 1) * form.bits;
+	const struct window_limits limits = window_limits_for(width);
 	size_t found = 0, start = *position, run = 0;
 
 	/* Two small limbs in a row are no part of a random number, and rule out most of memory. */
@@ -63,10 +65,11 @@ size_t words_read(const struct words *layout, size_t limbs, size_t width, const 
 		if (++run >= limbs && limb && (top_bits >= form.bits || !(limb >> top_bits))) {
 			start = at - (limbs - 1) * form.size;
 			if (join(&form, data + start, limbs, numbers + found * width, width) &&
-			    random_windows(numbers + found * width, width, width, 1, &offset))
+			    random_windows(numbers + found * width, width, width, 1, limits,
+					   &offset))
 				offsets[found++] = (uint32_t)start;
 		}
-		small = limb >> 12 ? 0 : small + 1;
+		small = limb >> SMALL_BITS ? 0 : small + 1;
 		if (small >= 2)
 			run = 1;
 	}

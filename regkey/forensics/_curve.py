@@ -80,11 +80,14 @@ def curve_named(name: str) -> Curve:
     return Curve(handle)
 
 
-def random_windows(data: bytes, width: int, step: int = 1) -> "array[int]":
-    """The offsets, at multiples of `step`, where `data` looks like a random number."""
-    return offsets_from(
-        partial(lib.random_windows, data, len(data), width, step), len(data) // step
-    )
+window_limits = cache(lib.window_limits_for)
+
+
+def random_windows(data: bytes, width: int, step: int = 1, *, zeros: int = 0) -> "array[int]":
+    """The offsets, at multiples of `step`, where `width` bytes look random, but for `zeros` that
+    pad them."""
+    find = partial(lib.random_windows, data, len(data), width, step, window_limits(width - zeros))
+    return offsets_from(find, len(data) // step)
 
 
 def offsets_from(write: Callable[[Handle], int], most: int) -> "array[int]":

@@ -6,6 +6,7 @@ from base64 import b64decode
 from bisect import bisect_right
 from collections.abc import Iterator
 from functools import cache, partial
+from itertools import chain
 from typing import Generic, NamedTuple, TypeVar
 
 from ._cffi import ffi, lib
@@ -40,7 +41,8 @@ FORMS = (
     f"{JAVA}, as in Java",
 )
 
-RARE = 13  # so many leading zeros are rarer than a key that does not look random
+RARE = 26  # so many leading zero bits are rarer than a key that does not look random
+SHORTER = RARE // 8  # the leading zero bytes that a number may have lost
 NUMBERS_AT_ONCE = 1 << 14
 HEX_DIGITS = bytes(c in b"0123456789abcdefABCDEF" for c in range(256))
 
@@ -86,10 +88,13 @@ def sightings(target: Target, data: bytes) -> Iterator[Sighting]:
     """`data` begins and ends at multiples of eight in memory."""
     windows = cache(partial(random_windows, data))
     yield from as_bytes(target, data, {width: windows(width) for width in widths(target)})
+    yield from behind_lengths(target, data)
     yield from as_hex(target, data)
     yield from as_pem(target, data)
     for width in {4 * count for bits in target.sizes for count in limb_counts(bits, 32)}:
-        for at, secret in backwards(target, data, windows(width), width, "I"):
+        zeros = max(0, width - max(widths(target)))
+        offsets = windows(width, zeros=zeros) if zeros else windows(width)
+        for at, secret in backwards(target, data, offsets, width, "I"):
             yield Sighting(at, width, secret, JAVA, is_big_endian=True)
     for form, words in LIMBS.items():
         for count, width in shapes(target, words):
@@ -133,25 +138,44 @@ def backwards(target: Target, data: bytes, offsets: "array[int]", width: int, wo
             yield last - at, secret
 
 
-def decoded(target: Target, parts: Joined[int]) -> Iterator[tuple[int, Sighting]]:
-    """What lies in bytes that were text, behind the offset of that text."""
+def behind_lengths(target: Target, data: bytes) -> Iterator[Sighting]:
+    """Big-endian numbers that DER or SSH has written without their leading zero bytes."""
+    width = min(widths(target))
+    if width >= 0x80:  # only RSA's primes are so long, and they have no leading zeros
+        return
+    places = [
+        (length.end(), size)
+        for size in range(width - SHORTER, width)
+        for length in re.finditer(rb"\x%02x(?<=[\0\2\4][\0-\xff])" % size, data)
+    ]
+    numbers = b"".join(data[at : at + size][::-1].ljust(width, b"\0") for at, size in places)
+    offsets = random_windows(numbers, width, width, zeros=SHORTER)
+    for at, secret in target.numbers(numbers, offsets, width) if offsets else ():
+        yield Sighting(*places[at // width], secret, "big-endian", is_big_endian=True)
+
+
+def decoded(target: Target, parts: Joined[T]) -> Iterator[tuple[T, Sighting]]:
+    """What lies in bytes that were text, behind the origin of that text."""
     data = parts.data()
-    for seen in as_bytes(target, data, {w: random_windows(data, w) for w in widths(target)}):
+    windows = {width: random_windows(data, width) for width in widths(target)}
+    for seen in chain(as_bytes(target, data, windows), behind_lengths(target, data)):
         origin, offset = parts.locate(seen.offset)
         yield origin, seen._replace(offset=offset)
 
 
 def as_hex(target: Target, data: bytes) -> Iterator[Sighting]:
-    """Each long run of digits is decoded twice, and may have lost a leading zero."""
-    is_digit, end, runs = data.translate(HEX_DIGITS) + b"\0", 0, Joined[int]()
-    while (start := is_digit.find(b"\1" * (2 * min(widths(target)) - 1), end)) >= 0:
+    """Each long run of digits is decoded at both phases, and may have lost leading zeros."""
+    is_digit, end, runs = data.translate(HEX_DIGITS) + b"\0", 0, Joined[tuple[int, int]]()
+    while (start := is_digit.find(b"\1" * 2 * (min(widths(target)) - SHORTER), end)) >= 0:
         end = is_digit.find(b"\0", start)
-        for first, digits in (start, data[start:end]), (start - 1, b"0" + data[start:end]):
-            runs.add(first, bytes.fromhex(digits[: len(digits) // 2 * 2].decode()))
-    for origin, seen in decoded(target, runs):
+        for zeros in 2 * SHORTER, 2 * SHORTER + 1:
+            digits = b"0" * zeros + data[start:end]
+            runs.add((start, zeros), bytes.fromhex(digits[: len(digits) // 2 * 2].decode()))
+    for (start, zeros), seen in decoded(target, runs):
         form = "hex" if seen.form == "big-endian" else f"{seen.form} hex"
-        at = max(0, origin + 2 * seen.offset)
-        yield seen._replace(offset=at, size=2 * seen.size, form=form)
+        first = start - zeros + 2 * seen.offset
+        at = max(start, first)
+        yield seen._replace(offset=at, size=first + 2 * seen.size - at, form=form)
 
 
 def as_pem(target: Target, data: bytes) -> Iterator[Sighting]:
