@@ -93,7 +93,8 @@ def read_kdump(read: ReadAt) -> Iterator[Chunk | Gap]:
             yield Gap(0, 0, "the dump ends inside its bitmaps")
             break
         bits = int.from_bytes(kept, "little")
-        left_out += (int.from_bytes(existing, "little") & ~bits).bit_count()
+        following = read(1, first + at + page) if at + page < size else b""
+        left_out += count_left_out(existing, following, bits, level)
         for run in re.finditer("1+", f"{bits:b}"[::-1]):
             start, stop = 8 * at + run.start(), 8 * at + run.end()
             yield from pages.read(range(max(start, part.start), min(stop, part.stop)))
@@ -102,6 +103,18 @@ def read_kdump(read: ReadAt) -> Iterator[Chunk | Gap]:
     if read(1, pages.end):
         yield Gap(0, 0, "the kdump has data that is no page's, which was taken as raw bytes")
         yield from stretch(read, pages.end, 2**63)
+
+
+def count_left_out(existing: bytes, following: bytes, kept: int, level: int) -> int:
+    """The pages in one block of the bitmaps that exist and were not kept.
+
+    Where a range of RAM ends inside a page, makedumpfile drops that page even at level 0. Linux
+    uses only whole pages, so the last page of a range is then no loss.
+    """
+    missing = int.from_bytes(existing, "little") & ~kept
+    if level == 0:
+        missing &= int.from_bytes(existing + following, "little") >> 1
+    return missing.bit_count()
 
 
 def stretch(read: ReadAt, start: int, end: int) -> Iterator[Chunk]:

@@ -66,6 +66,15 @@ def test_what_a_kdump_leaves_out_is_a_gap(options, reason):
     assert reason in gap.reason
 
 
+@pytest.mark.parametrize("first", [0x9E, 32766])  # the second ends with a block of the bitmap
+def test_level_0_drops_the_page_in_which_a_range_ends(first):
+    pages = {3: FILLER[:4096], first: FILLER[:4096], 40000: FILLER[:4096]}
+    assert search(dumps.kdump(pages, left_out=[first + 1])).complete
+    inside_a_range = pages | {first + 2: FILLER[:4096]}
+    assert not search(dumps.kdump(inside_a_range, left_out=[first + 1])).complete
+    assert not search(dumps.kdump(pages, left_out=[first + 1], level=8)).complete
+
+
 def test_pages_of_zeros_that_are_left_out_are_no_gap():
     assert search(dumps.kdump(PAGES, left_out=[5, 6], level=1)).complete
 
