@@ -1,6 +1,7 @@
 """The readers and volatility3, on what LiME and QEMU really write."""
 
 import json
+import lzma
 import os
 import re
 import shlex
@@ -89,6 +90,12 @@ def test_volatility_names_the_owners(kernel, thorough):
     if not thorough:
         return
     assert vol_as_documented(dump, "--key", "absent.pem") == []
+
+    table = lzma.decompress(symbols.read_bytes())
+    renamed = table.replace(b'"compound_head"', b'"compound_info"')  # as Linux 7.3 has it
+    assert renamed != table
+    Path("renamed.xz").write_bytes(lzma.compress(renamed, preset=0))
+    assert forensics.owners(dump, "renamed.xz", owners) == owners
 
     os.truncate(dump, 1 << 20)
     with pytest.raises(regkey.Error, match="finds no kernel"):

@@ -14,6 +14,16 @@ from volatility3.plugins.linux import pslist
 PAGE = 4096
 
 
+def head_of(tail: int, link: int, size: int) -> int:
+    """The address of the first `struct page` of a compound page, given that of a later one.
+
+    Beside a flag in bit 0, `link` is that address or, in kernels that call it `compound_info` and
+    where `size` is a power of two, may be a mask that gives it. With such a size the head is
+    aligned, so its address serves as that mask too.
+    """
+    return tail & link if size.bit_count() == 1 else link - 1
+
+
 class Owners(interfaces.plugins.PluginInterface):  # type: ignore[misc]
     """Names the process and mapping, or else the kernel's use, of physical addresses."""
 
@@ -67,11 +77,12 @@ class Owners(interfaces.plugins.PluginInterface):  # type: ignore[misc]
     def _unmapped_owner(self, frame: int) -> str:
         """Asks the frame's `struct page`."""
         kernel = self.context.modules[self.config["kernel"]]
-        table = kernel.object_from_symbol("vmemmap_base")
-        page = kernel.object("page", table + frame * kernel.get_type("page").size, absolute=True)
+        table, size = kernel.object_from_symbol("vmemmap_base"), kernel.get_type("page").size
+        page = kernel.object("page", table + frame * size, absolute=True)
         if not self.context.layers[kernel.layer_name].is_valid(page.vol.offset):
             return "not RAM"
-        if page.compound_head & 1:
-            page = kernel.object("page", page.compound_head - 1, absolute=True)
+        link = page.member("compound_info" if page.has_member("compound_info") else "compound_head")
+        if link & 1:
+            page = kernel.object("page", head_of(page.vol.offset, link, size), absolute=True)
         # Pages that wait in the buddy allocator, or in a CPU's own list, have no reference.
         return "kernel" if page.member("_refcount").counter else "free page"
