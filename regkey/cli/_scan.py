@@ -39,22 +39,28 @@ def scan(
         str | None,
         Option("--key-passphrase-file", metavar="FILE", help="If PLAIN_KEY is encrypted."),
     ] = None,
+    trust_dump: Annotated[
+        bool,
+        Option("--trust-dump", help="Let a dump that may be blind, as gcore's may, be clean."),
+    ] = False,
     as_json: Annotated[bool, Option("--json", help="Report as JSON.")] = False,
 ) -> Status:
     """Search a memory dump for a private key.
 
-    Exit status: 0 not found; 1 found; 3 not found, but the dump is incomplete or a repair gave up.
+    Exit status: 0 not found; 1 found; 3 not found, but the dump is incomplete or may be blind, or
+    a repair gave up.
     """
-    from ..forensics import _scan  # only now: `regkey --help` reads this module too
+    from ..forensics import _scan, read_dump  # only now: `regkey --help` reads this module too
 
     check_inputs(dump, key, public_key, key_passphrase_file)
     if effort is not None and (decay is None or public_key is None):
         raise Error("--effort is for a repair, which takes --public-key and --decay.")
+    memory = read_dump(dump, trust=trust_dump)
     if key is not None and public_key is None:
-        report = _scan.by_key(dump, key, key_passphrase_file, decay)
+        report = _scan.by_key(memory, key, key_passphrase_file, decay)
     elif public_key is not None and key is None:
         report = _scan.by_public_key(
-            dump, public_key, algorithm, decay, 1 if effort is None else effort
+            memory, public_key, algorithm, decay, 1 if effort is None else effort
         )
     else:
         raise Error("give one of --key and --public-key.")

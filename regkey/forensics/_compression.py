@@ -6,6 +6,7 @@ import re
 import sys
 import zlib
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from importlib import import_module
 from typing import Any
@@ -19,9 +20,34 @@ PLAIN_STEP = 1 << 20
 MEMORY = 256 << 20
 TRIAL = 256  # bytes. Others than a stream's own seldom get a decompressor this far
 
+# How the libraries say that a stream asks for more than MEMORY, and that an allocation failed.
+OVER_LIMIT = "Memory usage limit|too much memory"
+NOT_ALLOCATED = "not enough memory|allocation_failed"
 
-class Damage(Exception):
-    """Stands for each library's own error."""
+
+class Failure(Exception):
+    """Stands for each library's own error. Its text completes "the xz data ..."."""
+
+
+class Damage(Failure):
+    """The data is at fault, and not the memory that it needs."""
+
+
+@contextmanager
+def explaining(name: str) -> Iterator[None]:
+    """Turns whatever a decompressor raises into a `Failure` that names the cause."""
+    try:
+        yield
+    except ImportError:  # of the decompressor's library, which says nothing about the data
+        raise
+    except Exception as error:
+        if isinstance(error, MemoryError) or re.search(NOT_ALLOCATED, str(error)):
+            raise Failure("cannot be decompressed, because this process is out of memory") from None
+        if re.search(OVER_LIMIT, str(error)):
+            program = "zstd -dc --long=31" if name == "zstd" else "xz -dc"
+            advice = f"Pipe it through `{program}`"
+            raise Failure(f"needs over {MEMORY >> 20} MiB of memory. {advice}") from None
+        raise Damage("is damaged") from None
 
 
 def zstd_decompressor() -> Any:
@@ -66,11 +92,14 @@ def claimed_by(head: bytes) -> str | None:
 def compression_of(head: bytes) -> str | None:
     """The compression that really begins here. Memory may begin with the bytes of a header."""
     if name := claimed_by(head):
-        decompressor = DECOMPRESSORS[name]()
         try:
-            step(decompressor, head[:TRIAL])
-        except Damage as error:
-            return name if needs_memory(error) and is_beyond_chance(name, head) else None
+            with explaining(name):
+                decompressor = DECOMPRESSORS[name]()
+                decompressor.decompress(head[:TRIAL], PLAIN_STEP)
+        except Damage:
+            return None
+        except Failure:
+            return name if is_beyond_chance(name, head) else None
         # lzma has no checksum, and neither a small size nor a run of zeros makes it fail.
         if name == "lzma" and (decompressor.unused_data or bytes(8) in head[13:TRIAL]):
             return name if is_beyond_chance(name, head) else None
@@ -84,18 +113,6 @@ def is_beyond_chance(name: str, head: bytes) -> bool:
     return name not in ("zlib", "lzma") or (head.startswith(USUAL_STARTS) and is_varied(head))
 
 
-def needs_memory(error: Exception) -> bool:
-    return "Memory usage limit" in str(error) or "too much memory" in str(error)
-
-
-def step(decompressor: Any, data: bytes) -> bytes:
-    try:
-        output: bytes = decompressor.decompress(data, PLAIN_STEP)
-    except Exception as error:
-        raise Damage(error) from None
-    return output
-
-
 def decompressed(stream: Stream, first: str) -> Stream:
     """What cannot be decompressed is left in `stream`."""
 
@@ -103,15 +120,12 @@ def decompressed(stream: Stream, first: str) -> Stream:
         name: str | None = first
         try:
             while name:  # parallel compressors write many streams, and so does cat
-                yield from member(stream, DECOMPRESSORS[name]())
+                yield from member(stream, name)
                 skip_padding(stream)
                 name = compression_of(stream.peek(TRIAL))
         except EOFError:
             stream.failures.append(f"the {name} data is cut short")
-        except Damage as error:
-            program = "zstd -dc --long=31" if name == "zstd" else "xz -dc"
-            too_big = f"needs over {MEMORY >> 20} MiB of memory. Pipe it through `{program}`"
-            cause = too_big if needs_memory(error) else "is damaged"
+        except Failure as cause:
             stream.failures.append(f"the {name} data {cause}")
         else:
             if rest := stream.peek(HEAD):
@@ -121,12 +135,14 @@ def decompressed(stream: Stream, first: str) -> Stream:
     return Stream(blocks(), stream.failures)
 
 
-def member(stream: Stream, decompressor: Any) -> Iterator[bytes]:
-    data = b""
+def member(stream: Stream, name: str) -> Iterator[bytes]:
+    with explaining(name):
+        decompressor, data = DECOMPRESSORS[name](), b""
     while True:
         try:
-            output = step(decompressor, data)
-        except Damage:
+            with explaining(name):
+                output = decompressor.decompress(data, PLAIN_STEP)
+        except Failure:
             stream.unread(data)
             raise
         yield output

@@ -1,13 +1,9 @@
-"""Signs that a dump which is whole may still lack memory. Each adds a note, and no gap."""
+"""Signs that a dump whose format is intact may still hide a key from the search."""
 
 from collections.abc import Iterable, Iterator
 
-from ._dump import CHUNK_SIZE, Chunk, Gap
+from ._dump import CHUNK_SIZE, Chunk, Doubt, Gap
 
-NO_DUMP_PAGES = (
-    "A process's core may lack the pages that it marked as not to be dumped, and not show it. "
-    "gcore leaves out OpenSSL's secure heap, where private keys are kept."
-)
 RANDOM = (
     "The file looks random throughout, which memory does not. If it is encrypted, or compressed "
     "in a format without a signature, no key in it can be found."
@@ -18,7 +14,6 @@ ZEROS_AT_END = (
 )
 
 LONG_RUN = 1 << 20
-MAX_NOTES = 100
 ZEROS = bytes(CHUNK_SIZE)
 
 BYTE_VALUES = bytes(range(256))
@@ -27,24 +22,26 @@ MAX_ABSENT = 96  # byte values. A random sample lacks 5 or so, and text in Brotl
 UNKNOWN_HEADER = 512
 
 
-def noting_zeros(lime_range: Iterable[Chunk | Gap], notes: list[str]) -> Iterator[Chunk | Gap]:
-    start, last_used, zeros = None, b"", 0
+def doubting_zeros(lime_range: Iterable[Chunk | Gap]) -> Iterator[Chunk | Gap]:
+    """One range of a LiME dump, and then a `Doubt` if it ends as one that timed out does."""
+    start, end, last_used, zeros = None, 0, b"", 0
     for piece in lime_range:
         yield piece
         if isinstance(piece, Chunk):
-            start = piece.address if start is None else start
+            start, end = piece.address if start is None else start, piece.end
             if ZEROS.startswith(piece.data):
                 zeros += len(piece.data)
             else:
                 last_used, zeros = piece.data, 0
-    if zeros and len(notes) < MAX_NOTES:
+    if zeros:
         zeros += len(last_used) - len(last_used.rstrip(b"\0"))
         if zeros >= LONG_RUN:
-            notes.append(ZEROS_AT_END.format(start, zeros))
+            yield Doubt(end - zeros, zeros, ZEROS_AT_END.format(start, zeros))
 
 
-def noting_randomness(raw: Iterable[Chunk], notes: list[str]) -> Iterator[Chunk]:
-    """It looks at all of the first chunk, and at samples of the others."""
+def doubting_randomness(raw: Iterable[Chunk]) -> Iterator[Chunk | Gap]:
+    """A raw dump, and then a `Doubt` if all of its first chunk and samples of the rest look
+    random."""
     chunks, looked = iter(raw), False
     for chunk in chunks:
         yield chunk
@@ -55,4 +52,4 @@ def noting_randomness(raw: Iterable[Chunk], notes: list[str]) -> Iterator[Chunk]
                 return
             looked = True
     if looked:
-        notes.append(RANDOM)
+        yield Doubt(0, 0, RANDOM)

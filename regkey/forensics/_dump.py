@@ -39,4 +39,8 @@ class Unreadable(Gap):
     """Pages that the kernel lets nobody read. They are named, but a dump is whole without them."""
 
 
+class Doubt(Gap):
+    """Memory that the dump may lack or hide, though its format cannot show whether it does."""
+
+
 Dump = Iterable[Chunk | Gap]

@@ -2,19 +2,19 @@
 
 import struct
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from ._compression import compression_of
-from ._doubts import NO_DUMP_PAGES
 from ._dump import FILE, Chunk, Gap
 from ._kdump import is_kdump
+from ._process_core import PF_W, Segment, doubts_about
 from ._ranges import AVML, EVERYTHING, LIME, copy, read_range
 from ._signatures import HEAD, container_of
 from ._stream import Stream
 
-ET_CORE, PT_LOAD, PF_W = 4, 1, 2
+ET_CORE, PT_LOAD, PT_NOTE = 4, 1, 4
 MANY = 0xFFFF  # as a count of segments: the table runs up to the first one's data
 MAX_SEGMENTS = 1 << 20
+MAX_NOTES = 64 << 20  # bytes that are parsed. All of them are searched
 
 # For each class: where the file header puts the tables of segments and of sections, and a program
 # header with its fields.
@@ -24,25 +24,15 @@ LAYOUTS = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class Segment:
-    kind: int
-    flags: int
-    offset: int
-    virtual: int
-    physical: int
-    stored: int
-    size: int
-
-
 def is_core(start: bytes) -> bool:
     is_elf = start.startswith((b"\x7fELF\1\1", b"\x7fELF\2\1"))
     return is_elf and start[16:18] == ET_CORE.to_bytes(2, "little")
 
 
-def read_core(stream: Stream, notes: list[str]) -> Iterator[Chunk | Gap]:
+def read_core(stream: Stream) -> Iterator[Chunk | Gap]:
     """Addresses are physical if the file gives any. Notes, which hold registers, come too."""
-    header, entry, fields = LAYOUTS[stream.peek(5)[4]]
+    elf_class = stream.peek(5)[4]
+    header, entry, fields = LAYOUTS[elf_class]
     start = stream.peek(header.size).ljust(header.size, b"\0")
     table, sections, count, section_size, section_count = header.unpack(start)
     yield from copy(stream, 0, table, FILE)
@@ -64,7 +54,8 @@ def read_core(stream: Stream, notes: list[str]) -> Iterator[Chunk | Gap]:
 
     is_machine = any(segment.physical for segment in loads)
     if not is_machine and any(segment.virtual for segment in loads):
-        notes.append(NO_DUMP_PAGES)
+        notes = (s.stored for s in segments if (s.kind, s.offset) == (PT_NOTE, stream.position))
+        yield from doubts_about(loads, stream.peek(min(next(notes, 0), MAX_NOTES)), 4 * elf_class)
     for segment in loads:
         address = segment.physical if is_machine else segment.virtual
         # Cores leave out what a process maps read-only from files. A key is not written there.

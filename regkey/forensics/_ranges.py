@@ -6,8 +6,8 @@ from pathlib import Path
 
 from cramjam import DecompressionError, snappy
 
-from ._doubts import noting_zeros
-from ._dump import CHUNK_SIZE, FILE, MEMORY, Chunk, Dump, Gap
+from ._doubts import doubting_zeros
+from ._dump import CHUNK_SIZE, FILE, MEMORY, Chunk, Dump, Gap, Unreadable
 from ._stream import Stream
 
 HEADER = struct.Struct("<8sQQ8x")  # the magic and version, then the first and last address
@@ -33,7 +33,7 @@ def read_range(stream: Stream, address: int, size: int) -> Iterator[Chunk | Gap]
         yield Gap(address + size - missing, missing, CUT_SHORT)
 
 
-def read_ranges(stream: Stream, notes: list[str]) -> Iterator[Chunk | Gap]:
+def read_ranges(stream: Stream) -> Iterator[Chunk | Gap]:
     while header := stream.peek(HEADER.size):
         kind, first, last = HEADER.unpack(header.ljust(HEADER.size, b"\0"))
         if len(header) < HEADER.size or kind not in (LIME, AVML) or last < first:
@@ -42,7 +42,7 @@ def read_ranges(stream: Stream, notes: list[str]) -> Iterator[Chunk | Gap]:
             return
         stream.read(HEADER.size)
         if kind == LIME:
-            yield from noting_zeros(read_range(stream, first, last + 1 - first), notes)
+            yield from doubting_zeros(read_range(stream, first, last + 1 - first))
         elif stream.peek(len(AVML)) != AVML:  # old versions write a header alone for zeros
             yield from read_snappy(stream, first, last + 1)
 
@@ -73,7 +73,16 @@ def read_snappy(stream: Stream, address: int, end: int) -> Iterator[Chunk | Gap]
 
 
 def write_lime(dump: Dump, path: Path) -> None:
+    """Ranges are short, so that none seems to have timed out. If the dump has a gap, the file ends
+    with a header that has no data, so that it is incomplete too."""
+    lost = None
     with path.open("wb") as file:
-        for chunk in dump:
-            if isinstance(chunk, Chunk):
-                file.write(HEADER.pack(LIME, chunk.address, chunk.end - 1) + chunk.data)
+        for piece in dump:
+            if isinstance(piece, Chunk):
+                for at in range(0, len(piece.data), CHUNK_SIZE):
+                    address, data = piece.address + at, piece.data[at : at + CHUNK_SIZE]
+                    file.write(HEADER.pack(LIME, address, address + len(data) - 1) + data)
+            elif not isinstance(piece, Unreadable):
+                lost = piece
+        if lost:
+            file.write(HEADER.pack(LIME, lost.address, lost.address + max(lost.size, 1) - 1))

@@ -75,7 +75,7 @@ def repair_ec_key(
     progress: Progress | None = None,
 ) -> int | None:
     """d, from one or more decayed copies of its big-endian bytes; or None if the budget ends."""
-    if not isinstance(repair := repairer(target_of(public_key), decay), EcRepair):
+    if not isinstance(repair := repairer(target_of(public_key).for_repair(), decay), EcRepair):
         raise Error("the public key is not an EC key.")
     if not (given := copies_of(copies, "a copy")):
         raise Error("there is no copy to repair.")
@@ -95,7 +95,7 @@ def repair_rsa_key(
     progress: Progress | None = None,
 ) -> int | None:
     """The larger prime, from decayed big-endian numbers; or None if the budget ends."""
-    if not isinstance(repair := repairer(target_of(public_key), decay), RsaRepair):
+    if not isinstance(repair := repairer(target_of(public_key).for_repair(), decay), RsaRepair):
         raise Error("the public key is not an RSA key.")
     parts = {"p": p, "q": q, "d": d, "dp": dp, "dq": dq}
     copies = {name: copies_of([] if x is None else [x], name) for name, x in parts.items()}

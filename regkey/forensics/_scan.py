@@ -3,7 +3,7 @@
 import json
 import textwrap
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cache
 
 from rich.console import Console
@@ -12,15 +12,15 @@ from rich.text import Text
 
 from .._console import Status, printable
 from .._errors import Error
-from .._public_key import load_public_key
 from ._damaged import DamagedHit
-from ._dump import MEMORY, Dump, Gap
-from ._files import read_dump
+from ._dump import MEMORY, Doubt, Gap
+from ._files import DumpFile
 from ._findings import Findings, Hit
 from ._known import find_key
 from ._repair import budget
 from ._repair.copies import RepairedHit
-from ._unknown import find_by_public_key
+from ._targets import target_of
+from ._unknown import find_target
 
 JSON_VERSION = 1
 SHOWN = 20  # hits, gaps, and notes
@@ -33,6 +33,10 @@ CONCLUSIONS = {
     Status.INCONCLUSIVE: "Inconclusive: the key was not found, but the dump is incomplete.",
 }
 GAVE_UP = "Inconclusive: no key was repaired, but one may be there. --effort raises the budget."
+DOUBTED = (
+    "Inconclusive: the key was not found, but the dump may hide it. "
+    "If you know that it does not, pass --trust-dump."
+)
 
 
 @dataclass(frozen=True)
@@ -49,8 +53,18 @@ class Report:
         return Status.DONE if self.findings.complete else Status.INCONCLUSIVE
 
     @property
-    def gave_up(self) -> bool:
-        return any(isinstance(gap, budget.GaveUp) for gap in self.findings.gaps)
+    def certain_gaps(self) -> list[Gap]:
+        """The gaps other than doubts, which are shown as notes."""
+        return [gap for gap in self.findings.gaps if not isinstance(gap, Doubt)]
+
+    @property
+    def conclusion(self) -> str:
+        if any(isinstance(gap, budget.GaveUp) for gap in self.findings.gaps):
+            return GAVE_UP
+        if_trusted = replace(self.findings, gaps=self.certain_gaps)
+        if self.status == Status.INCONCLUSIVE and if_trusted.complete:
+            return DOUBTED
+        return CONCLUSIONS[self.status]
 
     @property
     def assumptions(self) -> str:
@@ -70,9 +84,9 @@ class Report:
             *paragraph("Searched for", self.findings.forms),
             *paragraph("It would miss", self.findings.missed),
             *first_few([describe_hit(hit) for hit in best_first(self.findings.hits)]),
-            *first_few([describe_gap(gap) for gap in self.findings.gaps]),
+            *first_few([describe_gap(gap) for gap in self.certain_gaps]),
             *first_few([f"note: {note}" for note in self.notes]),
-            GAVE_UP if self.gave_up else CONCLUSIONS[self.status],
+            self.conclusion,
         ]
         return "\n".join(lines)
 
@@ -115,34 +129,30 @@ def describe_gap(gap: Gap) -> str:
     return f"not searched{extent}: {gap.reason}"
 
 
-def by_key(path: str, key: str, passphrase_file: str | None, decay: float | None = None) -> Report:
-    return scan(
-        path, lambda dump, _: find_key(dump, key, passphrase_file=passphrase_file, decay=decay)
-    )
+def by_key(
+    dump: DumpFile, key: str, passphrase_file: str | None, decay: float | None = None
+) -> Report:
+    return scan(dump, lambda _: find_key(dump, key, passphrase_file=passphrase_file, decay=decay))
 
 
 def by_public_key(
-    path: str, public_key: str, algorithm: str | None, decay: float | None, effort: float
+    dump: DumpFile, public_key: str, algorithm: str | None, decay: float | None, effort: float
 ) -> Report:
-    key = public_key if algorithm is None else load_public_key(public_key, algorithm=algorithm)
-
-    def search(dump: Dump, progress: budget.Progress) -> Findings:
-        return find_by_public_key(dump, key, decay=decay, effort=effort, progress=progress)
-
-    return scan(path, search)
+    target = target_of(public_key, algorithm)
+    return scan(dump, lambda progress: find_target(dump, target, decay, effort, progress))
 
 
-def scan(path: str, search: Callable[[Dump, budget.Progress], Findings]) -> Report:
-    dump, errors = read_dump(path), Console(stderr=True)
+def scan(dump: DumpFile, search: Callable[[budget.Progress], Findings]) -> Report:
+    errors = Console(stderr=True)
     columns = *Progress.get_default_columns(), BytesRead(binary_units=True)
     with Progress(*columns, console=errors, transient=True, disable=not errors.is_terminal) as bar:
         task = bar.add_task("Searching", total=None)
         dump.on_progress = lambda: bar.update(task, completed=dump.position, total=dump.size)
         task_for = cache(lambda work: bar.add_task(f"Repairing: {work}", total=1, repairs=True))
-        findings = search(dump, lambda work, share: bar.update(task_for(work), completed=share))
+        findings = search(lambda work, share: bar.update(task_for(work), completed=share))
     if dump.refusal and not findings.hits:
         raise Error(dump.refusal)
-    return Report(path, dump.format, findings, dump.notes)
+    return Report(dump.path, dump.format, findings, dump.notes)
 
 
 class BytesRead(DownloadColumn):

@@ -2,24 +2,24 @@
 
 from abc import ABC, abstractmethod
 from array import array
-from base64 import b64decode
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache, partial
 
 from cryptography.exceptions import UnsupportedAlgorithm
-from cryptography.hazmat.primitives.asymmetric import ed25519, rsa, x25519
+from cryptography.hazmat.primitives.asymmetric import rsa
 from cryptography.hazmat.primitives.serialization import load_der_public_key
 
-from .. import _native
 from .._errors import Error
-from .._native import FilePath, c_path, checked
+from .._native import FilePath
 from .._public_key import PublicKey
 from ._cffi import ffi, lib
 from ._curve import Curve, c_offsets, offsets_from
+from ._public_keys import HEADERS, read_public_key
 
 Found = Iterator[tuple[int, str]]  # an offset, and the name of the secret there
 
-MAX_DER = 1 << 16
+RSA_OIDS = bytes.fromhex("06092a864886f70d0101")  # how those of PKCS #1 begin
 MIN_MODULUS = 256  # bits
 SEEDS_AT_ONCE = 1 << 14
 
@@ -40,8 +40,12 @@ class Target(ABC):
         """Try the little-endian numbers of `width` bytes at these offsets, which ascend."""
 
     def strings(self, data: bytes, offsets: "array[int]", width: int) -> Found:
-        """Likewise, for a secret that is a string of bytes and no number."""
+        """Try the `width` bytes at these offsets as a secret that is a string and no number."""
         return iter(())
+
+    def for_repair(self) -> "Target":
+        """The one key to repair from decayed memory."""
+        return self
 
 
 class Scalar(Target):
@@ -70,7 +74,8 @@ class Scalar25519(Scalar):
         a, b = (3 - A * A) * THIRD % P, (2 * A**3 - 9 * A) * THIRD**3 % P
         numbers = P.to_bytes(32) + a.to_bytes(32) + b.to_bytes(32) + point_at(9) + L.to_bytes(32)
         curve, point = Curve(lib.curve_from(numbers, 32)), point_at(u)
-        if point not in curve or curve.combine(0, 8, point) is None:
+        # A point has the order L if (L - 1) times it is its negative.
+        if point not in curve or (curve.combine(0, -1, point) or b"")[:32] != point[:32]:
             raise Error("the public key is not that of any private key.")
         super().__init__(curve, point)
         self.sizes = (255,)
@@ -129,33 +134,54 @@ class Factor(Target):
                 yield at, "p" if factor * factor > self.n else "q"
 
 
-def target_of(public_key: PublicKey | FilePath) -> Target:
-    der = subject_public_key_info(public_key)
+class AnyKind(Target):
+    """32 bytes in hex, as each kind of public key that they are valid for."""
+
+    sizes = (255, 256)
+
+    def __init__(self, candidates: dict[str, bytes]) -> None:
+        self._kinds: dict[str, Target] = {}
+        for kind, der in candidates.items():
+            with suppress(Error):
+                self._kinds[kind] = target = target_for(der)
+                target.sought = f"as {kind}, {target.sought}"
+        if not self._kinds:
+            raise Error(f"the hex is no public key of {' or '.join(candidates)}.")
+        self.sought = "; ".join(target.sought for target in self._kinds.values())
+        self.missed = "; ".join(f"as {kind}, {it.missed}" for kind, it in self._kinds.items())
+
+    def numbers(self, data: bytes, offsets: "array[int]", width: int) -> Found:
+        for target in self._kinds.values():
+            yield from target.numbers(data, offsets, width)
+
+    def strings(self, data: bytes, offsets: "array[int]", width: int) -> Found:
+        for target in self._kinds.values():
+            yield from target.strings(data, offsets, width)
+
+    def for_repair(self) -> Target:
+        """The first kind is BIP-340's, if the bytes can be that. No other can be repaired."""
+        return next(iter(self._kinds.values()))
+
+
+def target_of(public_key: PublicKey | FilePath, algorithm: str | None = None) -> Target:
+    key = read_public_key(public_key, algorithm)
+    return AnyKind(key) if isinstance(key, dict) else target_for(key)
+
+
+def target_for(der: bytes) -> Target:
+    """`der` is a SubjectPublicKeyInfo."""
     point = ffi.new("uint8_t[]", lib.CURVE_POINT_MAX)
     if handle := lib.curve_of_key(der, len(der), point):
         curve = Curve(handle)
         return Scalar(curve, ffi.buffer(point, 2 * curve.size)[:])
-    try:
-        key = load_der_public_key(der)
-    except (ValueError, UnsupportedAlgorithm):
-        raise Error("the public key is damaged, or of a type that is not known.") from None
-    if isinstance(key, rsa.RSAPublicKey):
-        return Factor(key.public_numbers().n, key.public_numbers().e)
-    if isinstance(key, x25519.X25519PublicKey):
-        return Scalar25519(coordinate(key.public_bytes_raw()), is_hashed=False)
-    if isinstance(key, ed25519.Ed25519PublicKey):
-        y = coordinate(key.public_bytes_raw())
-        return Scalar25519((1 + y) * pow(1 - y, P - 2, P), is_hashed=True)
+    header, coordinate = der[:-32], int.from_bytes(der[-32:], "little") % 2**255
+    if header == HEADERS["x25519"]:
+        return Scalar25519(coordinate, is_hashed=False)
+    if header == HEADERS["ed25519"]:
+        return Scalar25519((1 + coordinate) * pow(1 - coordinate, P - 2, P), is_hashed=True)
+    if RSA_OIDS in der[:20]:  # `cryptography` prints a warning for some other types
+        with suppress(ValueError, UnsupportedAlgorithm):
+            if isinstance(key := load_der_public_key(der), rsa.RSAPublicKey):
+                return Factor(key.public_numbers().n, key.public_numbers().e)
+        raise Error("the RSA public key is damaged.")
     raise Error("only an EC, RSA, Ed25519 or X25519 key can be searched for by its public key.")
-
-
-def coordinate(encoded: bytes) -> int:
-    return int.from_bytes(encoded, "little") % 2**255
-
-
-def subject_public_key_info(public_key: PublicKey | FilePath) -> bytes:
-    if isinstance(public_key, PublicKey):
-        return b64decode(public_key.to_pem().split(b"-----")[2])
-    der = _native.ffi.new("uint8_t[]", MAX_DER)
-    size = checked(_native.lib.rk_public_key_load_any(c_path(public_key), der, len(der)))
-    return bytes(_native.ffi.buffer(der, size))

@@ -14,7 +14,7 @@ from ._findings import Findings, Hit, Listing, overlapping
 from ._readings import FORMS, Joined, Sighting, longest_form, sightings
 from ._recover import Repair
 from ._repair.budget import Progress
-from ._targets import target_of
+from ._targets import Target, target_of
 
 BLOCK = 2 << 20  # bytes for a thread at a time: enough to fill a sweep with walks
 WORD = 8  # a block keeps addresses modulo this
@@ -29,19 +29,28 @@ def find_by_public_key(
     progress: Progress | None = None,
 ) -> Findings:
     """Find the private key of `public_key`: whole, or else repaired from that rate of decay."""
-    search = PublicKeySearch(public_key)
+    return find_target(dump, target_of(public_key), decay, effort, progress)
+
+
+def find_target(
+    dump: Dump, target: Target, decay: float | None, effort: float, progress: Progress | None
+) -> Findings:
     if decay is None:
-        return search.run(dump)
+        return PublicKeySearch(target).run(dump)
+    search = PublicKeySearch(target.for_repair())
     repair, coverage = Repair(search.target, decay, effort, progress), Findings()
     if repair.is_mild:
-        return repair.finish(search.run_once(repair.watching(dump)))
-    deque(overlapping(repair.watching(dump), 0, coverage), maxlen=0)
+        coverage = search.run_once(repair.watching(dump))
+    else:
+        deque(overlapping(repair.watching(dump), 0, coverage), maxlen=0)
+    if search.target is not target:
+        coverage.missed += ("any kind of key but bip340, for which the hex was taken",)
     return repair.finish(coverage)
 
 
 class PublicKeySearch:
-    def __init__(self, public_key: PublicKey | FilePath) -> None:
-        self.target = target_of(public_key)
+    def __init__(self, target: Target) -> None:
+        self.target = target
         self._overlap = longest_form(self.target)
 
     def run(self, dump: Dump) -> Findings:
@@ -53,7 +62,8 @@ class PublicKeySearch:
         forms = f"{self.target.sought}, whole and in one piece", *FORMS
         missed = (
             "a key that is in pieces, in another form, masked, split or encrypted",
-            "the few keys that do not look random, about 1 in 7,000",
+            "a key that does not look random: of random ones, fewer than 1 in 10 million",
+            "bytes that have lost their leading zeros, unless DER or SSH gives their length",
             self.target.missed,
         )
         findings, listing = Findings(forms=forms, missed=missed), Listing()

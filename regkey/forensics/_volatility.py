@@ -2,16 +2,17 @@
 
 import json
 import os
-import shutil
 import subprocess
 import sys
 from collections.abc import Iterable
+from contextlib import ExitStack
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 from .._errors import Error
+from ._tmpdir import using_tmpdir
 
 FilePath = str | os.PathLike[str]
 
@@ -38,12 +39,15 @@ def volatility(
 ) -> list[dict[str, Any]]:
     """The rows that a plugin such as "linux.pslist" gives. `symbols` is from `Guest.symbols`."""
     require_volatility()
-    with TemporaryDirectory(prefix="regkey-volatility-") as scratch:
-        try:
-            Path(dump).open("rb").close()
-            shutil.copyfile(symbols, Path(scratch, "linux.json.xz"))
-        except OSError as error:
-            raise Error(f"cannot read {error.filename}: {error.strerror}.") from None
+    try:
+        Path(dump).open("rb").close()
+        table = Path(symbols).read_bytes()
+    except OSError as error:
+        raise Error(f"cannot read {error.filename}: {error.strerror}.") from None
+    with ExitStack() as stack:
+        with using_tmpdir(f"cannot copy {symbols}"):
+            scratch = stack.enter_context(TemporaryDirectory(prefix="regkey-volatility-"))
+            Path(scratch, "linux.json.xz").write_bytes(table)
         options = {
             "--single-location": Path(dump).absolute().as_uri(),
             "--symbol-dirs": scratch,

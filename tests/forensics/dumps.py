@@ -31,7 +31,14 @@ def old_avml(ranges):
     return header(0x4C4D5641, 2, 0, 4096) + avml(ranges)
 
 
-def elf(ranges, *, notes=b"notes...", physical=False, left_out=0, count=None):
+def note(kind, content=b"", owner=b"CORE"):
+    return struct.pack("<3I8s", len(owner) + 1, len(content), kind, owner) + content
+
+
+AS_LINUX_BEGINS = note(1) + note(3)  # NT_PRSTATUS, then NT_PRPSINFO
+
+
+def elf(ranges, *, notes=AS_LINUX_BEGINS, physical=False, left_out=0, count=None):
     offset = 64 + 56 * (len(ranges) + 1)
     table = struct.pack("<II6Q", 4, 0, offset, 0, 0, len(notes), 0, 0)
     offset += len(notes)

@@ -147,7 +147,7 @@ def test_scan_gives_distance_and_chance(cli, plain):
     text = cli("scan", "dump", "--key", plain.path, "--decay", "0.2", status=1).stdout.decode()
     assert f"distance {hit['distance']}, chance by accident" in text
     assert find_key(read_dump("other"), plain.path, decay=0.2).hits == []
-    cli("scan", "other", "--key", plain.path, "--decay", "0.2", status=0)
+    cli("scan", "other", "--key", plain.path, "--decay", "0.2", "--trust-dump", status=0)
     for rate, cause in ("20", "such as 0.2"), ("20%", "not a valid value"), ("0.9", "The most is"):
         assert (
             cause

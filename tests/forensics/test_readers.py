@@ -84,7 +84,9 @@ def test_a_damaged_frame_loses_only_itself():
 
 
 def test_a_cores_notes_are_searched_and_what_it_left_out_is_named():
-    findings = search(dumps.elf({0x1000: FILLER}, notes=SECRET, left_out=4096))
+    findings = search(
+        dumps.elf({0x1000: FILLER}, notes=dumps.AS_LINUX_BEGINS + SECRET, left_out=4096)
+    )
     assert [hit.region for hit in findings.hits] == ["file"]
     assert [(gap.address, gap.size) for gap in findings.gaps] == [(0x1000 + len(FILLER), 4096)]
 

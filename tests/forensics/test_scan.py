@@ -1,7 +1,6 @@
 """`regkey scan`, and the two searches behind it."""
 
 import base64
-import gzip
 import json
 from pathlib import Path
 from random import Random
@@ -17,7 +16,6 @@ from regkey.forensics import (
     Findings,
     Gap,
     Hit,
-    _scan,
     find_by_public_key,
     find_key,
     read_dump,
@@ -165,25 +163,6 @@ def test_many_copies_crowd_no_secret_out_of_the_text(cli):
     negative = model.ALGORITHMS["ecdsa-p256"].n - D
     Path("dump").write_bytes(D.to_bytes(32) * 50 + negative.to_bytes(32)[:9])
     assert b"n - d, 9 bytes" in cli("scan", "dump", "--key", "key.pem", status=1).stdout
-
-
-def test_doubts_are_noted_and_leave_the_verdict():
-    def notes(content):
-        Path("dump").write_bytes(content)
-        report = _scan.by_key("dump", "key.pem", None)
-        fields = json.loads(report.as_json())
-        assert fields["verdict"] == "clean"
-        assert all(note in report.as_text() for note in fields["notes"])
-        return " ".join(fields["notes"])
-
-    random, zeros = Random(5).randbytes(400_000), bytes(2 << 20)
-    assert "random throughout" in notes(random)
-    assert "random throughout" in notes(gzip.compress(b"a header".ljust(99) + NOISE))
-    assert not notes(random + zeros + random)
-    assert "secure heap" in notes(dumps.elf({0x1000: NOISE}))
-    assert not notes(dumps.elf({0x1000: NOISE}, physical=True))
-    assert "0x1000 ends with 2,097,152 bytes" in notes(dumps.lime({0x1000: NOISE + zeros}))
-    assert not notes(dumps.lime({0x1000: zeros + NOISE + bytes(200_000)}))
 
 
 def test_a_container_is_refused_unless_the_key_lies_plain_in_it(cli):

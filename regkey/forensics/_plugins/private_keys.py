@@ -6,13 +6,15 @@ from typing import Any
 
 from volatility3.framework import exceptions, renderers
 from volatility3.framework.configuration import requirements
+from volatility3.framework.layers import lime
 from volatility3.framework.renderers import format_hints
 from volatility3.plugins import owners
 
 import regkey
 from regkey import forensics
+from regkey.forensics._doubts import doubting_zeros
+from regkey.forensics._dump import CHUNK_SIZE
 
-STEP = 1 << 20
 FILES = {
     "key": "Find any 8 bytes of the private key in this plain key file",
     "key-passphrase-file": "If that file is encrypted",
@@ -31,7 +33,10 @@ class PrivateKeys(owners.Owners):  # type: ignore[misc]
     def get_requirements(cls) -> list[Any]:
         kernel, _ = super().get_requirements()
         files = (requirements.StringRequirement(*file, optional=True) for file in FILES.items())
-        return [kernel, *files]
+        trust = requirements.BooleanRequirement(
+            "trust-dump", "Take zeros at the end of a LiME range for memory", optional=True
+        )
+        return [kernel, *files, trust]
 
     def run(self) -> Any:
         try:
@@ -64,11 +69,16 @@ class PrivateKeys(owners.Owners):  # type: ignore[misc]
         physical = layers[virtual.config["memory_layer"]]
         total = physical.maximum_address + 1
         is_raw = not physical.dependencies
+        may_time_out = isinstance(physical, lime.LimeLayer) and not self.config.get("trust-dump")
         for start, size, *_ in [(0, total)] if is_raw else physical.mapping(0, total, True):
-            for address in range(start, start + size, STEP):
-                self._progress_callback(100 * address / total, "Searching for the key")
-                length = min(STEP, start + size - address)
-                try:
-                    yield forensics.Chunk(address, physical.read(address, length))
-                except exceptions.InvalidAddressException:
-                    yield forensics.Gap(address, length, f"the dump lacks memory at {address:#x}")
+            pieces = self._range(physical, start, start + size)
+            yield from doubting_zeros(pieces) if may_time_out else pieces
+
+    def _range(self, layer: Any, start: int, end: int) -> Iterator[forensics.Chunk | forensics.Gap]:
+        for address in range(start, end, CHUNK_SIZE):
+            self._progress_callback(100 * address / layer.maximum_address, "Searching for the key")
+            length = min(CHUNK_SIZE, end - address)
+            try:
+                yield forensics.Chunk(address, layer.read(address, length))
+            except exceptions.InvalidAddressException:
+                yield forensics.Gap(address, length, f"the dump lacks memory at {address:#x}")
