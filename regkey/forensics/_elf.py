@@ -14,6 +14,7 @@ from ._stream import Stream
 ET_CORE, PT_LOAD, PT_NOTE = 4, 1, 4
 MANY = 0xFFFF  # as a count of segments: the table runs up to the first one's data
 MAX_SEGMENTS = 1 << 20
+PAGE = 4096
 MAX_NOTES = 64 << 20  # bytes that are parsed. All of them are searched
 
 # For each class: where the file header puts the tables of segments and of sections, and a program
@@ -59,10 +60,11 @@ def read_core(stream: Stream) -> Iterator[Chunk | Gap]:
     for segment in loads:
         address = segment.physical if is_machine else segment.virtual
         # Cores leave out what a process maps read-only from files. A key is not written there.
-        if segment.size > segment.stored and segment.flags & PF_W:
-            yield Gap(
-                address + segment.stored, segment.size - segment.stored, "left out of the core"
-            )
+        start, missing = address + segment.stored, segment.size - segment.stored
+        # makedumpfile drops the page in which a range of RAM ends. Linux uses only whole pages.
+        is_partial_page = is_machine and start % PAGE == 0 and missing < PAGE
+        if missing > 0 and segment.flags & PF_W and not is_partial_page:
+            yield Gap(start, missing, "left out of the core")
         if segment.stored:
             yield from copy(stream, stream.position, max(0, segment.offset - stream.position), FILE)
             seen = min(max(0, stream.position - segment.offset), segment.stored)  # mapped twice

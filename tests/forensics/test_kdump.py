@@ -75,6 +75,12 @@ def test_level_0_drops_the_page_in_which_a_range_ends(first):
     assert not search(dumps.kdump(pages, left_out=[first + 1], level=8)).complete
 
 
+@pytest.mark.parametrize(("left_out", "is_complete"), [(0xC00, True), (0x1C00, False)])
+def test_makedumpfiles_elf_core_drops_that_page_too(left_out, is_complete):
+    core = dumps.elf({0x1000: FILLER[:8192]}, physical=True, left_out=left_out)
+    assert search(core).complete == is_complete
+
+
 def test_pages_of_zeros_that_are_left_out_are_no_gap():
     assert search(dumps.kdump(PAGES, left_out=[5, 6], level=1)).complete
 
