@@ -60,11 +60,11 @@ def read_core(stream: Stream) -> Iterator[Chunk | Gap]:
     for segment in loads:
         address = segment.physical if is_machine else segment.virtual
         # Cores leave out what a process maps read-only from files. A key is not written there.
-        start, missing = address + segment.stored, segment.size - segment.stored
+        cut, missing = address + segment.stored, segment.size - segment.stored
         # makedumpfile drops the page in which a range of RAM ends. Linux uses only whole pages.
-        is_partial_page = is_machine and start % PAGE == 0 and missing < PAGE
+        is_partial_page = is_machine and cut % PAGE == 0 and missing < PAGE
         if missing > 0 and segment.flags & PF_W and not is_partial_page:
-            yield Gap(start, missing, "left out of the core")
+            yield Gap(cut, missing, "left out of the core")
         if segment.stored:
             yield from copy(stream, stream.position, max(0, segment.offset - stream.position), FILE)
             seen = min(max(0, stream.position - segment.offset), segment.stored)  # mapped twice
