@@ -221,7 +221,7 @@ class Image:
         save(self._path)
 
     def __iter__(self) -> Iterator[Chunk | Gap]:
-        yield from read_dump(self._path)
+        yield from read_dump(self._path, trust=True)  # the lab's LiME has no timeout
 
 
 def text(word: FilePath) -> str:

@@ -2,12 +2,12 @@
 
 from abc import ABC, abstractmethod
 from array import array
-from base64 import b64decode
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache, partial
 
 from cryptography.exceptions import UnsupportedAlgorithm
-from cryptography.hazmat.primitives.asymmetric import ed25519, rsa, x25519
+from cryptography.hazmat.primitives.asymmetric import rsa
 from cryptography.hazmat.primitives.serialization import load_der_public_key
 
 from .. import _native
@@ -20,6 +20,9 @@ from ._curve import Curve, c_offsets, offsets_from
 Found = Iterator[tuple[int, str]]  # an offset, and the name of the secret there
 
 MAX_DER = 1 << 16
+ED25519_HEADER = bytes.fromhex("302a300506032b6570032100")  # of a SubjectPublicKeyInfo
+X25519_HEADER = bytes.fromhex("302a300506032b656e032100")
+RSA_OIDS = bytes.fromhex("06092a864886f70d0101")  # how those of PKCS #1 begin
 MIN_MODULUS = 256  # bits
 SEEDS_AT_ONCE = 1 << 14
 
@@ -40,8 +43,12 @@ class Target(ABC):
         """Try the little-endian numbers of `width` bytes at these offsets, which ascend."""
 
     def strings(self, data: bytes, offsets: "array[int]", width: int) -> Found:
-        """Likewise, for a secret that is a string of bytes and no number."""
+        """Try the `width` bytes at these offsets as a secret that is a string and no number."""
         return iter(())
+
+    def for_repair(self) -> "Target":
+        """The one key to repair from decayed memory."""
+        return self
 
 
 class Scalar(Target):
@@ -70,7 +77,8 @@ class Scalar25519(Scalar):
         a, b = (3 - A * A) * THIRD % P, (2 * A**3 - 9 * A) * THIRD**3 % P
         numbers = P.to_bytes(32) + a.to_bytes(32) + b.to_bytes(32) + point_at(9) + L.to_bytes(32)
         curve, point = Curve(lib.curve_from(numbers, 32)), point_at(u)
-        if point not in curve or curve.combine(0, 8, point) is None:
+        # A point has the order L if (L - 1) times it is its negative.
+        if point not in curve or (curve.combine(0, -1, point) or b"")[:32] != point[:32]:
             raise Error("the public key is not that of any private key.")
         super().__init__(curve, point)
         self.sizes = (255,)
@@ -129,33 +137,63 @@ class Factor(Target):
                 yield at, "p" if factor * factor > self.n else "q"
 
 
+class AnyKind(Target):
+    """32 bytes in hex, as each kind of public key that they are valid for."""
+
+    sizes = (255, 256)
+
+    def __init__(self, readings: list[bytes]) -> None:
+        names = {ED25519_HEADER: "ed25519", X25519_HEADER: "x25519"}
+        self._kinds = {names.get(der[:-32], "bip340"): target_for(der) for der in readings}
+        self.sought = "; ".join(f"as {kind}, {it.sought}" for kind, it in self._kinds.items())
+        self.missed = "; ".join(f"as {kind}, {it.missed}" for kind, it in self._kinds.items())
+
+    def numbers(self, data: bytes, offsets: "array[int]", width: int) -> Found:
+        for target in self._kinds.values():
+            yield from target.numbers(data, offsets, width)
+
+    def strings(self, data: bytes, offsets: "array[int]", width: int) -> Found:
+        for target in self._kinds.values():
+            yield from target.strings(data, offsets, width)
+
+    def for_repair(self) -> Target:
+        """Only a BIP-340 key can be repaired. Any other is refused later."""
+        return self._kinds.get("bip340", self)
+
+
 def target_of(public_key: PublicKey | FilePath) -> Target:
-    der = subject_public_key_info(public_key)
+    readings = readings_of(public_key)
+    return AnyKind(readings) if len(readings) > 1 else target_for(readings[0])
+
+
+def readings_of(public_key: PublicKey | FilePath) -> list[bytes]:
+    """The key's SubjectPublicKeyInfo, or one for each algorithm that its hex fits."""
+    if isinstance(public_key, PublicKey):
+        return [key._der() for key in public_key._readings()]
+    room = _native.ffi.new("uint8_t[]", MAX_DER)
+    size = checked(_native.lib.rk_public_key_load_any(c_path(public_key), room, len(room)))
+    der, readings = bytes(_native.ffi.buffer(room, size)), []
+    while der:
+        size = 2 + der[1] if der[1] < 0x80 else len(der)  # only short keys come several at once
+        readings.append(der[:size])
+        der = der[size:]
+    return readings
+
+
+def target_for(der: bytes) -> Target:
+    """`der` is a SubjectPublicKeyInfo."""
     point = ffi.new("uint8_t[]", lib.CURVE_POINT_MAX)
     if handle := lib.curve_of_key(der, len(der), point):
         curve = Curve(handle)
         return Scalar(curve, ffi.buffer(point, 2 * curve.size)[:])
-    try:
-        key = load_der_public_key(der)
-    except (ValueError, UnsupportedAlgorithm):
-        raise Error("the public key is damaged, or of a type that is not known.") from None
-    if isinstance(key, rsa.RSAPublicKey):
-        return Factor(key.public_numbers().n, key.public_numbers().e)
-    if isinstance(key, x25519.X25519PublicKey):
-        return Scalar25519(coordinate(key.public_bytes_raw()), is_hashed=False)
-    if isinstance(key, ed25519.Ed25519PublicKey):
-        y = coordinate(key.public_bytes_raw())
-        return Scalar25519((1 + y) * pow(1 - y, P - 2, P), is_hashed=True)
+    header, coordinate = der[:-32], int.from_bytes(der[-32:], "little") % 2**255
+    if header == X25519_HEADER:
+        return Scalar25519(coordinate, is_hashed=False)
+    if header == ED25519_HEADER:
+        return Scalar25519((1 + coordinate) * pow(1 - coordinate, P - 2, P), is_hashed=True)
+    if RSA_OIDS in der[:20]:  # `cryptography` prints a warning for some other types
+        with suppress(ValueError, UnsupportedAlgorithm):
+            if isinstance(key := load_der_public_key(der), rsa.RSAPublicKey):
+                return Factor(key.public_numbers().n, key.public_numbers().e)
+        raise Error("the RSA public key is damaged.")
     raise Error("only an EC, RSA, Ed25519 or X25519 key can be searched for by its public key.")
-
-
-def coordinate(encoded: bytes) -> int:
-    return int.from_bytes(encoded, "little") % 2**255
-
-
-def subject_public_key_info(public_key: PublicKey | FilePath) -> bytes:
-    if isinstance(public_key, PublicKey):
-        return b64decode(public_key.to_pem().split(b"-----")[2])
-    der = _native.ffi.new("uint8_t[]", MAX_DER)
-    size = checked(_native.lib.rk_public_key_load_any(c_path(public_key), der, len(der)))
-    return bytes(_native.ffi.buffer(der, size))

@@ -204,30 +204,44 @@ struct rk_public_key *rk_public_key_load(const char *path, const char *algorithm
 	return only_one(keys, rk_public_key_load_each(path, algorithm, keys), path);
 }
 
+/* Writes the key's SubjectPublicKeyInfo after the `*size` bytes that `der` already has. */
+static bool append_der(EVP_PKEY *key, const char *path, uint8_t *der, size_t room, size_t *size)
+{
+	uint8_t *end = der + *size;
+	int added = (size_t)i2d_PUBKEY(key, NULL) <= room - *size ? i2d_PUBKEY(key, &end) : 0;
+
+	if (added <= 0) {
+		rk_fail_invalid_key("%s holds no valid public key.", path);
+		return false;
+	}
+	*size += (size_t)added;
+	return true;
+}
+
 size_t rk_public_key_load_any(const char *path, uint8_t *der, size_t room)
 {
-	struct rk_public_key *ours = NULL;
-	EVP_PKEY *foreign = NULL, *key;
+	struct rk_public_key *ours[RK_READINGS_MAX];
+	size_t count = 0, size = 0;
 	uint8_t bare[RK_BARE_SIZE];
+	EVP_PKEY *foreign = NULL;
 	struct rk_input input;
-	int size = 0;
+	bool ok;
 
 	if (!rk_read_pem_input(&input, path, "key file"))
 		return 0;
 	if (is_key_file(&input) || rk_read_bare_key(&input, bare))
-		ours = rk_public_key_from(&input, NULL, path);
+		count = each_key_in(&input, NULL, path, ours);
 	else
 		foreign = rk_first_public_key(&input, true, path);
-	key = ours ? ours->key : foreign;
-	if (key && (size_t)i2d_PUBKEY(key, NULL) <= room)
-		size = i2d_PUBKEY(key, &der);
-	if (key && size <= 0)
-		rk_fail_invalid_key("%s holds no valid public key.", path);
+	ok = !foreign || append_der(foreign, path, der, room, &size);
+	for (size_t i = 0; i < count; i++) {
+		ok = ok && append_der(ours[i]->key, path, der, room, &size);
+		rk_public_key_free(ours[i]);
+	}
 	ERR_clear_error();
 	EVP_PKEY_free(foreign);
-	rk_public_key_free(ours);
 	rk_release_input(&input);
-	return size > 0 ? (size_t)size : 0;
+	return ok ? size : 0;
 }
 
 struct rk_public_key *rk_public_key_of(EVP_PKEY *key, const char *name)

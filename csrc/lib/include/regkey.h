@@ -266,7 +266,10 @@ enum {
 size_t rk_public_key_load_each(const char *path, const char *algorithm,
 			       struct rk_public_key **keys);
 
-/* The SubjectPublicKeyInfo of a key of any type, even one that RegKey cannot use. 0 on failure. */
+/*
+ * The SubjectPublicKeyInfo of a key of any type, even one that RegKey cannot use. Hex that is a key
+ * for several algorithms gives one for each, end to end. 0 on failure.
+ */
 size_t rk_public_key_load_any(const char *path, uint8_t *der, size_t room);
 
 /* A property query. RegKey's provider may be loaded in this very process, and is no help to us. */
