@@ -50,8 +50,8 @@ class Vault:
     ) -> Self:
         """Open a vault file. `backend` is "auto" (the default), "kernel" or "simulated".
 
-        "auto" is the kernel wherever /dev/regkey exists. That must have been unlocked, and then
-        needs no passphrase. Without `path`, it gives whichever vault it holds.
+        "auto" is the kernel wherever its module is loaded or installed. That must have been
+        unlocked, and then needs no passphrase. Without `path`, it gives whichever vault it holds.
         """
         source = Passphrase(passphrase_file, passphrase)
         name = c_string("auto" if backend is None else backend)

@@ -8,8 +8,6 @@ from .._console import note
 from .._native import Passphrase, c_string, lib, text
 from .._vault import Vault
 
-NOT_LOADED = "the kernel module is installed, but not loaded: run `modprobe regkey`"
-
 VaultPath = Annotated[
     str | None,
     Option(
@@ -59,5 +57,4 @@ def open_vault_to_sign(given: str | None, passphrase_file: str | None, backend: 
 def admit_simulation(vault: Vault, backend: str) -> None:
     """Say so if `auto` meant the simulated backend. Call it last: an error must stand alone."""
     if backend == "auto" and vault.backend == "simulated":
-        why = f" {NOT_LOADED.capitalize()}." if lib.rk_kernel_awaits_loading() else ""
-        note(f"note: used the simulated backend, which resists neither root nor a cold boot.{why}")
+        note("note: used the simulated backend, which resists neither root nor a cold boot.")

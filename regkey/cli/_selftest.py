@@ -11,7 +11,7 @@ from .._backends import is_kernel
 from .._console import Status, printable
 from .._native import checked, ffi, lib
 from . import _machine
-from ._options import NOT_LOADED, Backend, PassphraseFile, VaultPath
+from ._options import Backend, PassphraseFile, VaultPath
 from ._status import guards_in, kernel_info, rtm_info
 from ._weaknesses import weaknesses
 
@@ -41,7 +41,6 @@ def about_module() -> Report:
 
 def about_simulation() -> Report:
     warnings = ["the simulated backend resists neither root nor a cold boot"]
-    warnings += [NOT_LOADED] * lib.rk_kernel_awaits_loading()
     return {"guards": {}, "nmis": None, "warnings": warnings, "faults": []}
 
 

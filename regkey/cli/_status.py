@@ -7,7 +7,7 @@ from pathlib import Path
 from .._backends import is_kernel
 from .._console import printable
 from .._native import Handle, c_string, checked, ffi, lib, text
-from ._options import NOT_LOADED, Backend, PassphraseFile, VaultPath, vault_path
+from ._options import Backend, PassphraseFile, VaultPath, vault_path
 from ._vaults import inspect
 from ._weaknesses import weaknesses
 
@@ -85,8 +85,6 @@ def status(
     checked(lib.rk_check_cpu())
     on_kernel = is_kernel(backend)
     simulated = [("backend", "simulated; it resists neither root nor a cold boot")]
-    if not on_kernel and lib.rk_kernel_awaits_loading():
-        simulated.append(("warning", NOT_LOADED))
     rows = [
         ("processor", "has AVX2, BMI2, ADX, AES-NI and PCLMUL"),
         ("vault", about_vault(vault_path(vault), on_kernel)),

@@ -4,14 +4,14 @@
 #include <unistd.h>
 
 #include "backends/kernel.h"
+#include "backends/presence.h"
 #include "backends/simulated.h"
 #include "base/error.h"
 
 const struct rk_backend *rk_backend_named(const char *name)
 {
 	if (strcmp(name, "auto") == 0)
-		return access(RK_DEVICE_PATH, F_OK) == 0 ? &rk_kernel_backend
-							 : &rk_simulated_backend;
+		return rk_module_is_present() ? &rk_kernel_backend : &rk_simulated_backend;
 	if (strcmp(name, rk_kernel_backend.name) == 0)
 		return &rk_kernel_backend;
 	if (strcmp(name, rk_simulated_backend.name) == 0)

@@ -4,7 +4,7 @@
 
 #include "backends/backend.h"
 
-/* "auto" is the kernel wherever its device exists, whether or not that is usable. */
+/* "auto" is the kernel wherever the module is loaded or installed, even if it cannot be used. */
 const struct rk_backend *rk_backend_named(const char *name);
 
 #endif
