@@ -16,6 +16,7 @@ from attacks.audit.core import HAS_IFMA, LIBRARY
 from attacks.audit.in_guest.internals import symbols_in
 from attacks.audit.rig import Rig, modules
 from attacks.harness import model
+from regkey._native import lib
 from regkey.bench._test_key import write_test_key
 from regkey.lab import KERNELS
 from regkey.lab._host import check_host
@@ -23,6 +24,9 @@ from tests.support import NO_IFMA
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+# Tests reach into this process through /proc, which a simulated vault would leave to root alone.
+lib.rk_begin_inspection()
 
 
 USUAL_KERNEL = "6.12"  # a test that takes `kernel` runs on the others in `make test-all`

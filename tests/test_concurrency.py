@@ -132,11 +132,11 @@ def test_signing_leaves_the_signal_mask_as_it_was(vault, mode):
     assert signal.pthread_sigmask(signal.SIG_SETMASK, before) == before | {signal.SIGUSR1}
 
 
-def test_a_closed_vault_keeps_no_descriptor_though_its_key_lives():
+def test_a_simulated_vault_keeps_no_descriptor():
     before = set(Path("/proc/self/fd").iterdir())
     with regkey.Vault.ephemeral() as vault:
         key = vault.generate()
-        assert set(Path("/proc/self/fd").iterdir()) - before
+        assert set(Path("/proc/self/fd").iterdir()) <= before
     assert set(Path("/proc/self/fd").iterdir()) <= before
     with Path("unrelated").open("w") as reusing_its_number:
         del key, vault

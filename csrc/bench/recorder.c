@@ -170,13 +170,11 @@ void *recorder_vault_new(bool is_random)
 	if (!vault)
 		return NULL;
 	if (!is_random) {
-		void *page = mmap(NULL, RK_PAGE_SIZE, PROT_WRITE, MAP_SHARED, vault->fd, 0);
-
-		if (page == MAP_FAILED) {
+		if (mprotect(vault->page, RK_PAGE_SIZE, PROT_READ | PROT_WRITE) != 0) {
 			rk_vault_free(vault);
 			return NULL;
 		}
-		munmap(memset(page, 0, RK_MASTER_SIZE), RK_PAGE_SIZE);
+		memset(vault->page, 0, RK_MASTER_SIZE);
 	}
 	record(&(struct recorder){ .master = vault->page }.platform, rk_core_check_value, &io);
 	RK_COPY(vault->check, io.check);

@@ -1,6 +1,7 @@
 /* Has the core wrap a plain private key. */
 #include <openssl/evp.h>
 
+#include "backends/simulated.h"
 #include "base/names.h"
 #include "families/family.h"
 #include "trusted.h"
@@ -32,18 +33,32 @@ static EVP_PKEY *make_key(struct rk_key *wrapped, const struct rk_job *job)
 		       : NULL;
 }
 
+/* The caller's vault. The core refuses to work if the master key is not the job's. */
+static bool borrow_vault(struct rk_vault *vault, const struct rk_backend *backend,
+			 const struct rk_job *job)
+{
+	*vault = (struct rk_vault){ .backend = backend, .fd = job->backend_fd, .fd_users = 1 };
+	if (!job->on_kernel) {
+		void *page = rk_transit_accept(job->backend_fd);
+
+		if (!page || !rk_simulated_borrow(vault, page))
+			return false;
+	}
+	RK_COPY(vault->check, job->vault.check);
+	return true;
+}
+
 static bool wrap_from(EVP_PKEY *(*source)(struct rk_key *, const struct rk_job *),
 		      const struct rk_backend *backend, const struct rk_job *job,
 		      struct rk_reply *reply)
 {
-	struct rk_vault *vault = rk_vault_attach(backend, job->backend_fd, job->vault.check);
-	struct rk_key wrapped = { .vault = vault };
-	EVP_PKEY *plain = vault ? source(&wrapped, job) : NULL;
+	struct rk_vault vault;
+	struct rk_key wrapped = { .vault = &vault };
+	EVP_PKEY *plain = borrow_vault(&vault, backend, job) ? source(&wrapped, job) : NULL;
 	bool ok = plain && rk_family_of(wrapped.algorithm)->keys->wrap(&wrapped, plain, job->path);
 
 	reply->key = wrapped.stored;
 	EVP_PKEY_free(plain);
-	rk_vault_free(vault);
 	return ok;
 }
 

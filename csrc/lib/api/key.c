@@ -38,18 +38,21 @@ static struct rk_key *from_helper(struct rk_vault *vault, enum rk_task task, con
 	struct rk_job job = {
 		.task = task,
 		.on_kernel = vault->backend == &rk_kernel_backend,
-		.backend_fd = vault->fd,
 	};
+	struct rk_transit loan;
 	struct rk_reply reply;
 	bool ok;
 
-	if (!rk_require_open(vault) || !rk_vault_hold_fd(vault))
+	if (!rk_vault_lend(vault, &loan))
 		return NULL;
+	job.backend_fd = loan.fd;
 	RK_COPY(job.vault.check, vault->check);
 	snprintf(job.algorithm, sizeof(job.algorithm), "%s", algorithm ? algorithm : "");
 	snprintf(job.mode, sizeof(job.mode), "%s", mode ? mode : "");
 	ok = rk_run_helper(&job, path, passphrase, NULL, &reply);
-	rk_vault_release_fd(vault);
+	rk_vault_end_loan(vault, &loan);
+	if (!ok)
+		rk_require_open(vault); /* if another thread closed it, that is the cause */
 	return ok ? new_key(vault, &reply.key) : NULL;
 }
 

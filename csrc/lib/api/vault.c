@@ -3,7 +3,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -11,21 +10,22 @@
 #include "backends/kernel.h"
 #include "backends/presence.h"
 #include "backends/simulated.h"
-#include "base/hygiene.h"
 #include "choice.h"
 
 /* Has the helper put a master key into a new page, and makes a vault of that. */
 static struct rk_vault *fill_page(struct rk_job *job, const char *path,
 				  const struct rk_passphrase *passphrase, struct rk_reply *reply)
 {
-	int fd = job->backend_fd = rk_page_create();
+	struct rk_vault *vault = NULL;
+	struct rk_transit transit;
 
-	if (fd < 0)
+	if (!rk_transit_open(&transit, NULL))
 		return NULL;
+	job->backend_fd = transit.fd;
 	if (rk_run_helper(job, path, passphrase, NULL, reply))
-		return rk_vault_attach(&rk_simulated_backend, fd, reply->vault.check);
-	close(fd);
-	return NULL;
+		vault = rk_simulated_open(transit.page);
+	rk_transit_close(&transit);
+	return vault;
 }
 
 struct rk_vault *rk_vault_create(const char *path, const struct rk_passphrase *passphrase,
@@ -54,20 +54,7 @@ struct rk_vault *rk_vault_create(const char *path, const struct rk_passphrase *p
 /* The kernel writes the key straight into the page, so no helper is needed. */
 struct rk_vault *rk_vault_ephemeral(void)
 {
-	int fd = rk_check_cpu() ? rk_page_create() : -1;
-	void *page = fd >= 0 ? rk_page_map(fd, PROT_READ | PROT_WRITE) : NULL;
-	bool ok = page && rk_random(page, RK_MASTER_SIZE);
-	uint8_t check[RK_CHECK_SIZE];
-
-	if (ok)
-		rk_check_value(page, check);
-	if (page)
-		munmap(page, RK_PAGE_SIZE);
-	if (ok)
-		return rk_vault_attach(&rk_simulated_backend, fd, check);
-	if (fd >= 0)
-		close(fd);
-	return NULL;
+	return rk_check_cpu() ? rk_simulated_open(NULL) : NULL;
 }
 
 static struct rk_vault *open_on(const struct rk_backend *backend, const char *path,
@@ -76,6 +63,8 @@ static struct rk_vault *open_on(const struct rk_backend *backend, const char *pa
 	struct rk_job job = { .task = RK_TASK_UNLOCK };
 	struct rk_reply reply;
 
+	if (backend == &rk_kernel_backend && !rk_require_device())
+		return NULL;
 	if (path && !rk_vault_file_read(&job.vault, path))
 		return NULL;
 	if (backend == &rk_kernel_backend)
@@ -90,14 +79,8 @@ struct rk_vault *rk_vault_open(const char *path, const struct rk_passphrase *pas
 			       const char *backend_name)
 {
 	const struct rk_backend *backend = rk_backend_named(backend_name);
-	struct rk_vault *vault = backend ? open_on(backend, path, passphrase) : NULL;
-	enum rk_failure failure = rk_last_failure();
 
-	/* Who relies on the kernel has neither a vault file nor a passphrase at hand. */
-	if (!vault && backend == &rk_simulated_backend && strcmp(backend_name, "auto") == 0 &&
-	    (!path || failure == RK_E_NO_VAULT || failure == RK_E_NO_PASSPHRASE))
-		rk_blame_absent_device();
-	return vault;
+	return backend ? open_on(backend, path, passphrase) : NULL;
 }
 
 struct rk_vault *rk_vault_open_for(enum rk_purpose purpose, const char *path,

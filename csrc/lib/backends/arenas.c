@@ -14,7 +14,7 @@
 struct slot {
 	_Alignas(RK_PAGE_SIZE) uint8_t arena[RK_ARENA_SIZE];
 	_Alignas(64) atomic_bool taken;
-	bool locked;
+	atomic_bool locked;
 };
 
 static struct slot *slots;
@@ -31,20 +31,26 @@ static void map_slots(void)
 		failure = errno;
 }
 
+/* Locking keeps a no-tsx key out of swap, so an arena that cannot be locked is never used. */
+static bool lock(struct slot *slot)
+{
+	return slot->locked || (slot->locked = mlock(slot, sizeof(*slot)) == 0);
+}
+
 bool rk_arenas_prepare(void)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 
 	pthread_once(&once, map_slots);
 	errno = failure;
-	return !failure || rk_fail_errno("cannot map the arenas for RSA");
+	if (failure)
+		return rk_fail_errno("cannot map the arenas for RSA");
+	return lock(&slots[0]) ||
+	       rk_fail_errno("cannot lock an arena for RSA in memory (see `ulimit -l`)");
 }
 
-/* Locking keeps a no-tsx key out of swap. If the limit forbids it, that is no error. */
 static void make_present(struct slot *slot)
 {
-	if (!slot->locked)
-		slot->locked = mlock(slot, sizeof(*slot)) == 0;
 	for (size_t at = 0; at < sizeof(slot->arena); at += RK_PAGE_SIZE)
 		rk_wipe(slot->arena + at, 1);
 }
@@ -54,7 +60,7 @@ void *rk_arena_take(void)
 	for (size_t here = (size_t)sched_getcpu(), tried = 1;; tried++) {
 		struct slot *slot = &slots[(here + tried - 1) % count];
 
-		if (!atomic_exchange(&slot->taken, true)) {
+		if (lock(slot) && !atomic_exchange(&slot->taken, true)) {
 			make_present(slot);
 			return slot->arena;
 		}

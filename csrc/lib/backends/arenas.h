@@ -4,7 +4,7 @@
 
 #include "regkey.h"
 
-/* Maps them, unless that has been done. */
+/* Maps them and locks at least one in RAM, unless that has been done. */
 bool rk_arenas_prepare(void);
 
 /* Waits for one that is free. Its pages are present, as a transaction needs. */

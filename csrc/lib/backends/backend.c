@@ -5,32 +5,34 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/error.h"
 #include "latches.h"
 
+struct rk_vault *rk_vault_new(const struct rk_backend *backend)
+{
+	struct rk_vault *vault =
+		rk_latches || rk_fail("out of memory.") ? rk_allocate(sizeof(*vault)) : NULL;
+
+	if (vault)
+		*vault = (struct rk_vault){ .backend = backend, .fd = -1 };
+	return vault;
+}
+
 struct rk_vault *rk_vault_attach(const struct rk_backend *backend, int fd,
 				 const uint8_t check[RK_CHECK_SIZE])
 {
-	struct rk_vault *vault;
+	struct rk_vault *vault = rk_vault_new(backend);
 
-	if (fd < 0)
-		return NULL;
-	vault = rk_latches || rk_fail("out of memory.") ? rk_allocate(sizeof(*vault)) : NULL;
 	if (!vault) {
 		close(fd);
 		return NULL;
 	}
-	vault->backend = backend;
 	vault->fd = fd;
 	vault->fd_users = 1;
 	memcpy(vault->check, check, RK_CHECK_SIZE);
-	if (!backend->attach || backend->attach(vault))
-		return vault;
-	rk_vault_free(vault);
-	return NULL;
+	return vault;
 }
 
 static const char *explain(enum rk_status status)
@@ -110,6 +112,21 @@ void rk_vault_release_fd(const struct rk_vault *vault)
 		close(vault->fd);
 }
 
+bool rk_vault_lend(const struct rk_vault *vault, struct rk_transit *loan)
+{
+	loan->fd = vault->fd;
+	return rk_require_open(vault) &&
+	       (vault->page ? rk_transit_open(loan, vault->page) : rk_vault_hold_fd(vault));
+}
+
+void rk_vault_end_loan(const struct rk_vault *vault, struct rk_transit *loan)
+{
+	if (vault->page)
+		rk_transit_close(loan);
+	else
+		rk_vault_release_fd(vault);
+}
+
 enum rk_status rk_submit(const struct rk_vault *vault, struct rk_request *request)
 {
 	enum rk_status status = RK_NO_MASTER;
@@ -130,9 +147,9 @@ const char *rk_vault_backend(const struct rk_vault *vault)
 }
 
 /*
- * The page is swapped for a harmless one, not freed, so a thread that is signing needs no lock: it
- * has the right key, or fails the check value. It is never wiped, because forked relatives share
- * it. The descriptor is swapped too, since in a forked child its other users never come back.
+ * The page is erased, not freed, so a thread that is signing needs no lock: it has the right key,
+ * or fails the check value. The descriptor is swapped for a harmless one, since in a forked child
+ * its other users never come back.
  */
 void rk_vault_close(struct rk_vault *vault)
 {
@@ -140,9 +157,10 @@ void rk_vault_close(struct rk_vault *vault)
 
 	if (atomic_exchange(&vault->closed, true))
 		return;
-	if (vault->page)
-		mmap(vault->page, RK_PAGE_SIZE, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED,
-		     -1, 0);
+	if (vault->page) {
+		rk_page_erase(vault->page);
+		return;
+	}
 	harmless = open("/", O_PATH | O_CLOEXEC);
 	if (harmless >= 0) {
 		dup3(harmless, vault->fd, O_CLOEXEC);
@@ -156,7 +174,7 @@ void rk_vault_free(struct rk_vault *vault)
 	if (!vault)
 		return;
 	if (vault->page)
-		munmap(vault->page, RK_PAGE_SIZE);
+		rk_page_free(vault->page);
 	if (vault->fd_users)
 		close(vault->fd);
 	free(vault);

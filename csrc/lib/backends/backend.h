@@ -3,15 +3,15 @@
 #define RK_BACKEND_H
 
 #include "driver.h"
+#include "page.h"
 #include "regkey.h"
 
-#define RK_PAGE_SIZE 4096
 #define RK_DAMAGED_TABLES "the core's tables are damaged: they differ from those that were built."
 
 struct rk_vault {
 	const struct rk_backend *backend;
 	uint8_t check[RK_CHECK_SIZE];
-	int fd;	       /* all that the helper needs to attach to the same master key */
+	int fd;	       /* the kernel backend's device, or -1 */
 	void *page;    /* the simulated backend's stand-in for DR0-DR3 */
 	bool has_ifma; /* and whether it runs the routines for AVX-512 */
 	_Atomic bool closed;
@@ -28,15 +28,15 @@ struct rk_backend {
 	bool (*receive)(int fd, const uint8_t master[RK_MASTER_SIZE],
 			const uint8_t check[RK_CHECK_SIZE]);
 
-	/* Makes a vault usable whose `fd` is set. NULL if there is nothing to do. */
-	bool (*attach)(struct rk_vault *vault);
-
 	/* Fails if the request could not be delivered. */
 	bool (*submit)(const struct rk_vault *vault, struct rk_request *request,
 		       enum rk_status *status);
 };
 
-/* A new vault that owns `fd`, which is closed on failure. A negative `fd` passes its failure on. */
+/* A vault with neither a device nor a page yet. */
+struct rk_vault *rk_vault_new(const struct rk_backend *backend);
+
+/* A new vault that owns `fd`, which is closed on failure. */
 struct rk_vault *rk_vault_attach(const struct rk_backend *backend, int fd,
 				 const uint8_t check[RK_CHECK_SIZE]);
 
@@ -45,6 +45,10 @@ bool rk_require_open(const struct rk_vault *vault);
 /* Keeps `fd` open, whoever closes the vault meanwhile. Fails if it is closed already. */
 bool rk_vault_hold_fd(const struct rk_vault *vault);
 void rk_vault_release_fd(const struct rk_vault *vault);
+
+/* Lets one run of the helper use the master key, through the descriptor `loan->fd`. */
+bool rk_vault_lend(const struct rk_vault *vault, struct rk_transit *loan);
+void rk_vault_end_loan(const struct rk_vault *vault, struct rk_transit *loan);
 
 /* Runs a request, whose payload the caller then wipes. Any result but RK_OK sets the error. */
 enum rk_status rk_submit(const struct rk_vault *vault, struct rk_request *request);

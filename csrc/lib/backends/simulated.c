@@ -1,24 +1,17 @@
 #include "simulated.h"
 
-#include <fcntl.h>
 #include <pthread.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/syscall.h>
 #include <time.h>
-#include <unistd.h>
 
 #include "arenas.h"
+#include "base/core_files.h"
 #include "base/error.h"
 #include "base/forks.h"
 #include "base/hashes.h"
 #include "base/hygiene.h"
 #include "latches.h"
 #include "work.h"
-
-#ifndef SYS_memfd_secret
-#define SYS_memfd_secret 447
-#endif
 
 struct simulated_platform {
 	struct rk_platform platform;
@@ -54,6 +47,7 @@ static enum rk_verdict run_on_page(rk_core_routine *routine, struct rk_core_io *
 	enum rk_verdict verdict;
 
 	rk_block_signals();
+	rk_keep_core_files_forbidden();
 	verdict = routine(io, page);
 	rk_unblock_signals();
 	return verdict;
@@ -152,37 +146,10 @@ static bool submit(const struct rk_vault *vault, struct rk_request *request, enu
 	return true;
 }
 
-/* A secret page is hidden from debuggers and from the kernel's own map. Old kernels have none. */
-int rk_page_create(void)
-{
-	int fd = (int)syscall(SYS_memfd_secret, O_CLOEXEC);
-
-	if (fd < 0)
-		fd = memfd_create("regkey-master", MFD_CLOEXEC);
-	if (fd >= 0 && ftruncate(fd, RK_PAGE_SIZE) == 0)
-		return fd;
-	rk_fail_errno("cannot make a page for the master key");
-	if (fd >= 0)
-		close(fd);
-	return -1;
-}
-
-void *rk_page_map(int fd, int protection)
-{
-	void *page = mmap(NULL, RK_PAGE_SIZE, protection, MAP_SHARED | MAP_LOCKED, fd, 0);
-
-	if (page != MAP_FAILED && madvise(page, RK_PAGE_SIZE, MADV_DONTDUMP) == 0)
-		return page;
-	rk_fail_errno("cannot lock the master key's page in memory (see `ulimit -l`)");
-	if (page != MAP_FAILED)
-		munmap(page, RK_PAGE_SIZE);
-	return NULL;
-}
-
 static bool receive(int fd, const uint8_t master[RK_MASTER_SIZE],
 		    const uint8_t check[RK_CHECK_SIZE])
 {
-	void *page = rk_page_map(fd, PROT_READ | PROT_WRITE);
+	void *page = rk_transit_accept(fd);
 
 	(void)check;
 	if (page)
@@ -197,20 +164,27 @@ static bool prepare(struct rk_vault *vault)
 	return rk_choose_cpu(&vault->has_ifma);
 }
 
-static bool attach(struct rk_vault *vault)
-{
-	return prepare(vault) && (vault->page = rk_page_map(vault->fd, PROT_READ));
-}
-
 const struct rk_backend rk_simulated_backend = {
 	.name = "simulated",
 	.other_vault = RK_E_OTHER_VAULT_OPENED,
 	.latched = RK_E_OTHER,
 	.to_clear_latch = " Opening a vault checks the tables, and goes on if they are whole.",
 	.receive = receive,
-	.attach = attach,
 	.submit = submit,
 };
+
+struct rk_vault *rk_simulated_open(const void *master)
+{
+	struct rk_vault *vault = rk_vault_new(&rk_simulated_backend);
+
+	rk_forbid_core_files();
+	if (vault && prepare(vault) && (vault->page = rk_page_new(master))) {
+		rk_check_value(vault->page, vault->check);
+		return vault;
+	}
+	rk_vault_free(vault);
+	return NULL;
+}
 
 bool rk_simulated_borrow(struct rk_vault *vault, uint8_t page[RK_PAGE_SIZE])
 {

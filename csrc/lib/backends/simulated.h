@@ -9,11 +9,8 @@
 
 extern const struct rk_backend rk_simulated_backend;
 
-/* The descriptor of a new page of zeros, or -1. */
-int rk_page_create(void);
-
-/* Maps the page, locked in RAM and left out of core files. */
-void *rk_page_map(int fd, int protection);
+/* A vault with its own copy of the master key, or with a random key for NULL. */
+struct rk_vault *rk_simulated_open(const void *master);
 
 /*
  * Makes a vault of a page that stays the caller's, and that starts with the master key. It is for
