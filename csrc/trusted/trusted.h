@@ -13,6 +13,12 @@
 /* Makes libcrypto allocate memory that is locked, and wiped when freed. Call it first. */
 bool install_wiping_allocator(void);
 
+/*
+ * Call this before reading or making a secret. Where swap is not encrypted, it fails unless enough
+ * memory can be locked, and so does any later allocation that cannot be.
+ */
+bool require_locked_memory(void);
+
 /* Wipes the allocations still alive, the stack and the vector registers. Only exit may follow. */
 void wipe_everything(void);
 

@@ -7,9 +7,13 @@
 #include <time.h>
 
 #include "base/hygiene.h"
+#include "base/swap.h"
 #include "trusted.h"
 
 #define STACK_DEPTH (256 * 1024)
+#define FRAME_SIZE 256	 /* from that depth up to main(). Much more could pass the stack's end */
+#define HEAP_MEBIBYTES 5 /* more than any job allocates, but for scrypt's encrypted table */
+#define USUAL_LIMIT_MEBIBYTES 8
 
 /* Precedes each allocation. A signal may cut in anywhere, so `next` always forms a whole list. */
 struct block {
@@ -20,6 +24,24 @@ struct block {
 
 static struct block live = { .next = &live, .previous = &live };
 
+static enum {
+	UNDECIDED,
+	REQUIRED, /* swap is exposed */
+	WANTED,	  /* swap is safe for now */
+	GIVEN_UP, /* swap is safe, and the master key's page needs what little may be locked */
+} locking;
+
+static bool missed_a_lock;
+
+/* Whether the memory may be used. */
+static bool lock(void *memory, size_t size)
+{
+	if (locking == GIVEN_UP || mlock2(memory, size, MLOCK_ONFAULT) == 0)
+		return true;
+	missed_a_lock = true;
+	return locking != REQUIRED;
+}
+
 static void *allocate(size_t size, const char *file, int line)
 {
 	struct block *block = size < SIZE_MAX / 2 ? malloc(sizeof(*block) + size) : NULL;
@@ -28,7 +50,10 @@ static void *allocate(size_t size, const char *file, int line)
 	if (!block)
 		return NULL;
 	block->size = size;
-	mlock2(block, sizeof(*block) + size, MLOCK_ONFAULT); /* as far as `ulimit -l` allows */
+	if (!lock(block, sizeof(*block) + size)) {
+		free(block);
+		return NULL;
+	}
 	block->previous = &live;
 	block->next = live.next;
 	block->next->previous = block;
@@ -67,8 +92,31 @@ bool install_wiping_allocator(void)
 	char *stack = __builtin_alloca(STACK_DEPTH);
 
 	rk_wipe(stack, STACK_DEPTH);
-	mlock(stack, STACK_DEPTH + 4096);
+	lock(stack, STACK_DEPTH + FRAME_SIZE);
 	return CRYPTO_set_mem_functions(allocate, reallocate, release);
+}
+
+/* Finding out now gives a clearer error than libcrypto would, when an allocation fails. */
+static bool has_room_to_lock(size_t size)
+{
+	void *trial = mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_LOCKED, -1, 0);
+
+	return trial != MAP_FAILED && munmap(trial, size) == 0;
+}
+
+bool require_locked_memory(void)
+{
+	if (locking != UNDECIDED)
+		return true;
+	if (!missed_a_lock && has_room_to_lock(HEAP_MEBIBYTES << 20)) {
+		locking = rk_swap_is_exposed() ? REQUIRED : WANTED;
+		return true;
+	}
+	if (rk_swap_is_exposed())
+		return rk_fail_swappable(USUAL_LIMIT_MEBIBYTES);
+	locking = GIVEN_UP;
+	munlockall();
+	return true;
 }
 
 void wipe_everything(void)
