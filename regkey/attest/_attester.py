@@ -1,13 +1,15 @@
 """The attester: the program whose result is quoted. It holds only what the memory gives it."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from socket import SHUT_WR
 from typing import BinaryIO
 
 from .._errors import Error
-from .._native import Bytes, FilePath
+from .._native import Bytes, FilePath, lib
 from ._measurement import measure_process
 from ._operator import as_path
 from ._quote import Quote, claim_of, message_of
@@ -29,9 +31,19 @@ class Grant:
         return Quote(self.measurement, sign(self.key, self.subset, message, full=full)).encode()
 
 
+@contextmanager
+def measurable() -> Iterator[None]:
+    """A program that has opened a simulated vault is undumpable, which hides it in /proc."""
+    lib.rk_begin_inspection()
+    try:
+        yield
+    finally:
+        lib.rk_end_inspection()
+
+
 def ask(path: Path, claim: bytes) -> Grant:
     try:
-        with connected(path) as connection, connection.makefile("rb") as replies:
+        with measurable(), connected(path) as connection, connection.makefile("rb") as replies:
             connection.sendall(REQUEST.pack(claim))
             connection.shutdown(SHUT_WR)
             reply = replies.read(REPLY_MAX)
@@ -64,4 +76,5 @@ def quote(
 
 def measure() -> bytes:
     """The measurement that this program's quotes will have. It needs no server."""
-    return measure_process(os.getpid())
+    with measurable():
+        return measure_process(os.getpid())

@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 
 from . import _state
-from ._process import forbid_core_files, play
+from ._process import keep_memory_off_disk, play
 
 
 def emit(data: bytes) -> None:
@@ -19,7 +19,7 @@ def emit(data: bytes) -> None:
 
 
 def run(directory: Path) -> None:
-    forbid_core_files()
+    keep_memory_off_disk()
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # so it ends when the memory does
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the server hears that too, and ends us
     master = _state.load(directory)

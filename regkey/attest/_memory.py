@@ -3,10 +3,12 @@
 import mmap
 import os
 
+from .._errors import Error
 from ._quote import message_of
 from ._scheme import KEY, VerifyingKey, select, session_size
 
 BUFFER_NAME = "regkey-subkeys"
+MAP_LOCKED = 0x2000  # from <sys/mman.h>
 
 
 def read_into(buffer: memoryview, pipe: int) -> None:
@@ -19,11 +21,15 @@ def read_into(buffer: memoryview, pipe: int) -> None:
 
 
 def new_buffer(size: int) -> memoryview:
-    """A mapping of its own, which no allocator moves, and which has a name in a dump."""
+    """A mapping of its own, locked in RAM, which no allocator moves and which has a name."""
     descriptor = os.memfd_create(BUFFER_NAME)
     try:
         os.ftruncate(descriptor, size)
-        pages = mmap.mmap(descriptor, size)
+        pages = mmap.mmap(descriptor, size, mmap.MAP_SHARED | MAP_LOCKED)
+    except OSError as error:
+        raise Error(
+            f"cannot lock {size:,} bytes of subkeys in memory (see `ulimit -l`): {error.strerror}."
+        ) from None
     finally:
         os.close(descriptor)
     pages.madvise(mmap.MADV_DONTDUMP)

@@ -6,17 +6,16 @@ import signal
 import subprocess
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 from .._errors import Error
-from .._native import FilePath, c_path, checked, lib
+from .._native import FilePath, c_path
 from . import _state
 from ._process import Child, failure_of, started
-from ._scheme import DEFAULT, MasterKey, Parameters
-from ._verifier import PublicKey
+from ._scheme import DEFAULT, Parameters
+from ._verifier import PublicKey, load_public_key
 
-PUBLIC_NAME = "public.key"
 SAFE_INDEX_BITS = 200
 
 
@@ -32,39 +31,11 @@ def init(directory: FilePath, *, t: int | None = None, n: int | None = None) -> 
     if (bits := math.log2(parameters.indices)) < SAFE_INDEX_BITS:
         cost = f"2^{bits / 2 + 1:.0f}"
         warnings.warn(f"about {cost} hashes forge a quote at this t and n", stacklevel=2)
-    return create(as_path(directory), parameters)
-
-
-def create(directory: Path, parameters: Parameters) -> PublicKey:
-    state, public = directory / _state.NAME, directory / PUBLIC_NAME
-    try:
-        directory.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise Error(f"cannot make the directory {directory}: {error.strerror}.") from None
-    for path in filter(os.path.lexists, (state, public)):
-        raise Error(f"{path} already exists, and is never replaced. Choose another directory.")
-
-    master = MasterKey.generate(parameters)
-    key = PublicKey(master.public)
-    # Of two who race, one fails at the state.
-    with (
-        written(state, _state.encode(master, 0), lib.RK_OUTPUT_NEW),
-        written(public, key.to_pem(), lib.RK_OUTPUT_PUBLIC),
-    ):
-        return key
-
-
-@contextmanager
-def written(path: Path, content: bytes, kind: int) -> Iterator[None]:
-    """Any failure removes the file, which would bar a second try, unless it is someone else's."""
-    try:
-        checked(lib.rk_write_file(c_path(path), kind, content, len(content)))
-        yield
-    except BaseException:
-        with suppress(OSError):
-            if path.read_bytes() == content:
-                path.unlink()
-        raise
+    path = as_path(directory)
+    with started("_keygen", path, parameters.t, parameters.n, stdin=subprocess.DEVNULL) as maker:
+        if maker.wait():
+            raise failure_of(maker, "key's maker")
+    return load_public_key(path / _state.PUBLIC_NAME)
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 """Starting a role in a process of its own, and learning why it ended."""
 
-import resource
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
@@ -8,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from .._errors import Error
+from .._native import checked, lib
 
 GRACE = 10  # seconds
 
@@ -15,7 +15,7 @@ Child = subprocess.Popen[bytes]
 
 
 @contextmanager
-def started(module: str, *arguments: Path, stdin: int) -> Iterator[Child]:
+def started(module: str, *arguments: Path | int, stdin: int) -> Iterator[Child]:
     """A new Python, which shares no memory with this one. Its pipes have no buffers here."""
     command = [sys.executable, "-P", "-m", f"{__package__}.{module}", *map(str, arguments)]
     pipe = subprocess.PIPE
@@ -38,12 +38,14 @@ def failure_of(child: Child, role: str) -> Error:
 
 
 def play(role: Callable[..., None]) -> None:
-    """The child's side."""
+    """The child's side. A role takes the key's directory, and any further arguments as text."""
     try:
-        role(*map(Path, sys.argv[1:]))
+        role(Path(sys.argv[1]), *sys.argv[2:])
     except Error as error:
         sys.exit(str(error))
 
 
-def forbid_core_files() -> None:
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+def keep_memory_off_disk() -> None:
+    """For a role that computes with the master key, whose copies may lie anywhere in its memory."""
+    lib.rk_forbid_core_files()
+    checked(lib.rk_forbid_swapping())

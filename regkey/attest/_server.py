@@ -13,10 +13,11 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from .._errors import Error
+from .._native import lib
 from . import _state
 from ._measurement import measure_process
 from ._memory import Memory
-from ._process import failure_of, forbid_core_files, play, started
+from ._process import failure_of, play, started
 from ._socket import GRANT, REFUSAL, REQUEST, listening, peer_of
 
 LOCK_NAME = "lock"
@@ -110,7 +111,7 @@ def sole_server_of(directory: Path) -> Iterator[None]:
 
 def run(directory: Path, path: Path, on_ready: Callable[[], None]) -> None:
     """Serve until SIGINT or SIGTERM. The calling process becomes the memory."""
-    forbid_core_files()
+    lib.rk_forbid_core_files()
     with (
         sole_server_of(directory),
         started("_coprocessor", directory, stdin=subprocess.DEVNULL) as coprocessor,
@@ -125,7 +126,7 @@ def run(directory: Path, path: Path, on_ready: Callable[[], None]) -> None:
             raise failure_of(coprocessor, "key co-processor") from None
 
 
-def run_for_parent(directory: Path, path: Path) -> None:
+def run_for_parent(directory: Path, path: str) -> None:
     """Write a byte when ready, and stop when the parent's end of standard input closes."""
 
     def follow_parent() -> None:
@@ -133,7 +134,7 @@ def run_for_parent(directory: Path, path: Path) -> None:
         os.kill(os.getpid(), signal.SIGTERM)
 
     threading.Thread(target=follow_parent, daemon=True).start()
-    run(directory, path, lambda: print(flush=True))
+    run(directory, Path(path), lambda: print(flush=True))
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@ from ._encoding import TEXT_MAX, Layout, digest, from_pem, to_pem
 from ._scheme import COUNTER_SIZE, KEY, SESSIONS, MasterKey, VerifyingKey
 
 NAME = "state"
+PUBLIC_NAME = "public.key"  # beside it
 LABEL = "REGKEY ATTESTATION PRIVATE KEY"  # no RegKey command writes over a PEM private key
 CHECKSUM_SIZE = 8
 STATE = Layout(b"RKAS", (KEY.size, SCALAR_SIZE, COUNTER_SIZE, CHECKSUM_SIZE))

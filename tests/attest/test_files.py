@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from regkey import Error, attest
-from regkey.attest import _operator, _scheme, _state, _verifier
+from regkey.attest import _keygen, _scheme, _state, _verifier
 from regkey.attest._encoding import to_pem
 
 from ..support import PEM_SAVED_AS
@@ -165,8 +165,8 @@ def test_a_failed_init_does_not_bar_the_next(monkeypatch, failing, failure):
             raise failure
 
     with monkeypatch.context() as patch, pytest.raises(type(failure)):  # noqa: PT012
-        patch.setattr(_operator, "checked", checked)
-        attest.init(KEY)
+        patch.setattr(_keygen, "checked", checked)
+        _keygen.create(KEY, _scheme.DEFAULT)
     assert list(KEY.iterdir()) == []
     assert attest.init(KEY) == attest.load_public_key(KEY / "public.key")
 

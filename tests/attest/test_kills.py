@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from regkey import Error, attest
-from regkey.attest._operator import create
+from regkey.attest._keygen import create
 from regkey.attest._quote import Quote
 from regkey.attest._scheme import Parameters
 
