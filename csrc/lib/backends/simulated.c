@@ -41,13 +41,19 @@ static bool random_seed(uint8_t seed[RK_SEED_SIZE], enum rk_seed quality)
 	return true;
 }
 
+/* In this order, because glibc changes a threaded process's user by a signal to each thread. */
+static void shield_registers(void)
+{
+	rk_block_signals();
+	rk_keep_core_files_forbidden();
+}
+
 static enum rk_verdict run_on_page(rk_core_routine *routine, struct rk_core_io *io,
 				   const void *page)
 {
 	enum rk_verdict verdict;
 
 	rk_block_signals();
-	rk_keep_core_files_forbidden();
 	verdict = routine(io, page);
 	rk_unblock_signals();
 	return verdict;
@@ -86,7 +92,7 @@ static enum rk_status read_message(const struct rk_request *request, size_t offs
 {
 	rk_unblock_signals();
 	memcpy(to, (const uint8_t *)request->message_address + offset, size);
-	rk_block_signals();
+	shield_registers();
 	return RK_OK;
 }
 
@@ -139,7 +145,7 @@ static bool submit(const struct rk_vault *vault, struct rk_request *request, enu
 	if (request->message_size && request->message_size <= sizeof(message))
 		memcpy(message, (const void *)request->message_address, request->message_size);
 	RK_COPY(simulated.platform.check, vault->check);
-	rk_block_signals(); /* once, for a request that runs the core twice */
+	shield_registers(); /* once, for a request that runs the core twice */
 	*status = rk_driver_serve(&simulated.platform, request, (void *)request->payload_address,
 				  message);
 	rk_unblock_signals();
