@@ -78,7 +78,8 @@ def test_the_usual_limit_suffices_beside_plain_swap(cli, plain):
 def test_the_stack_is_locked_wherever_it_happens_to_start():
     """With no environment above it, the stack often ends within a page of main()."""
     create = "for n in range(20): regkey.Vault.create(str(n), passphrase='x', kdf_cost=8)"
-    result = run(*machine({}, 8192), "env", "-i", sys.executable, "-c", f"import regkey\n{create}")
+    program = f"import os, regkey\nos.environ.clear()\n{create}"
+    result = run(*machine({}, 8192), sys.executable, "-c", program)
     assert result.stderr == ""
 
 
