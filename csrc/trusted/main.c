@@ -52,7 +52,7 @@ __attribute__((noinline)) static void serve(int socket)
 	struct rk_job job;
 
 	while (recv(socket, &job, sizeof(job), 0) == sizeof(job) && !caller_has_gone(socket)) {
-		reply.ok = perform(&job, &reply, &rewrapping);
+		reply.ok = require_locked_memory() && perform(&job, &reply, &rewrapping);
 		reply.failure = rk_last_failure();
 		snprintf(reply.error, sizeof(reply.error), "%s", rk_last_error());
 		send(socket, &reply, sizeof(reply), MSG_NOSIGNAL);

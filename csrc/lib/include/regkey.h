@@ -156,6 +156,18 @@ bool rk_vault_change_passphrase(const char *path, const struct rk_passphrase *cu
 void rk_vault_close(struct rk_vault *vault);
 void rk_vault_free(struct rk_vault *vault);
 
+/* Keeping this process's secrets off the disk. */
+
+/* Lasts until the process ends. Opening a vault on the simulated backend does this too. */
+void rk_forbid_core_files(void);
+
+/* Between these two, the process's own user can again read its files in /proc, and trace it. */
+void rk_begin_inspection(void);
+void rk_end_inspection(void);
+
+/* Locks all memory, present and future. It fails if it cannot, and swap is not encrypted. */
+bool rk_forbid_swapping(void);
+
 /* The kernel module. Unlocking and locking act on the whole machine, and need CAP_SYS_ADMIN. */
 
 struct rk_kernel_info {
@@ -166,9 +178,6 @@ struct rk_kernel_info {
 	unsigned int aborted; /* runs of the core that an NMI cut short */
 	bool latched;	      /* a fault has stopped it, until the next unlock */
 };
-
-/* Whether modprobe knows the module for the running kernel, and it is not loaded. Sets no error. */
-bool rk_kernel_awaits_loading(void);
 
 bool rk_kernel_inspect(struct rk_kernel_info *info);
 bool rk_kernel_unlock(const char *path, const struct rk_passphrase *passphrase);
