@@ -19,6 +19,7 @@ struct rk_public_key;
 struct rk_algorithm;
 struct rk_hash;
 struct evp_pkey_st;
+struct x509_st;
 
 /* What went wrong, as finely as a front end needs it to choose an exception or a next step. */
 enum rk_failure {
@@ -377,6 +378,21 @@ struct rk_file_info {
 };
 
 bool rk_file_inspect(const char *path, struct rk_file_info *info);
+
+/* A RegKey key or a certificate. If it is damaged, all is NULL and rk_last_error() says how. */
+struct rk_item {
+	const uint8_t *key_der; /* for rk_key_inspect() and rk_key_parse() */
+	size_t key_size;
+	struct evp_pkey_st *public_half; /* of that key */
+	struct x509_st *certificate;
+};
+
+/*
+ * Reads a file once, and lends `take` the key that rk_key_load() would find there, if any, and each
+ * X.509 certificate. Fails only if the file cannot be read.
+ */
+bool rk_read_items(const char *path, void (*take)(const struct rk_item *item, void *context),
+		   void *context);
 
 /* Output files */
 
