@@ -8,6 +8,9 @@
 #include "base/names.h"
 #include "points.h"
 
+/* Under the name "EC", libcrypto would turn to the program's ENGINE, which cannot make a key. */
+#define EC_BY_OID "1.2.840.10045.2.1"
+
 struct rk_blob rk_ec_blob(const struct rk_key *key)
 {
 	struct rk_blob blob;
@@ -48,7 +51,7 @@ static EVP_PKEY *from_parts(const struct rk_algorithm *algorithm, uint8_t *encod
 		OSSL_PARAM_construct_end(),
 	};
 	/* libcrypto gives the keys on that curve a type of their own. */
-	const char *type = strcmp(algorithm->curve, "SM2") == 0 ? "SM2" : "EC";
+	const char *type = strcmp(algorithm->curve, "SM2") == 0 ? "SM2" : EC_BY_OID;
 	EVP_PKEY_CTX *context = EVP_PKEY_CTX_new_from_name(NULL, type, RK_NOT_OURS);
 	EVP_PKEY *key = NULL;
 

@@ -64,13 +64,16 @@ bool rk_rsa_private_power(const struct rk_key *key, const uint8_t *input, uint8_
 	return ok;
 }
 
+/* Under the name "RSA", libcrypto would turn to the program's ENGINE, which cannot make a key. */
+#define RSA_BY_OID "1.2.840.113549.1.1.1"
+
 /* Adds n and e to the numbers in `builder`, which it frees, and makes a key of them all. */
 static EVP_PKEY *build_key(const struct rk_algorithm *algorithm, const uint8_t *stored,
 			   OSSL_PARAM_BLD *builder, int selection)
 {
 	BIGNUM *n = BN_bin2bn(stored, algorithm->modulus_size, NULL);
 	BIGNUM *e = BN_bin2bn(stored + algorithm->modulus_size, RK_EXPONENT_SIZE, NULL);
-	EVP_PKEY_CTX *context = EVP_PKEY_CTX_new_from_name(NULL, "RSA", RK_NOT_OURS);
+	EVP_PKEY_CTX *context = EVP_PKEY_CTX_new_from_name(NULL, RSA_BY_OID, RK_NOT_OURS);
 	OSSL_PARAM *parameters = NULL;
 	EVP_PKEY *key = NULL;
 
