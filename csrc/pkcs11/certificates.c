@@ -1,5 +1,4 @@
 /* X.509 certificates. One for a key takes its label and ID; the others are there for its chain. */
-#include <openssl/pem.h>
 #include <openssl/x509v3.h>
 #include <string.h>
 
@@ -10,17 +9,6 @@ enum category {
 	OF_AN_AUTHORITY = 2,
 	OF_ANOTHER = 3,
 };
-
-static bool is_shown(const struct object *object)
-{
-	const CK_ATTRIBUTE same[] = { *attribute_of(object, CKA_VALUE),
-				      *attribute_of(object, CKA_ID) };
-
-	EACH(other, token.objects)
-		if (matches(other, same, COUNT(same)))
-			return true;
-	return false;
-}
 
 static CK_RV show(X509 *certificate, const void *label, size_t label_size, const uint8_t *id,
 		  enum category category)
@@ -37,10 +25,9 @@ static CK_RV show(X509 *certificate, const void *label, size_t label_size, const
 	PUT_DER(object, CKA_ISSUER, i2d_X509_NAME, X509_get_issuer_name(certificate));
 	PUT_DER(object, CKA_SERIAL_NUMBER, i2d_ASN1_INTEGER, X509_get0_serialNumber(certificate));
 	PUT_DER(object, CKA_PUBLIC_KEY_INFO, i2d_X509_PUBKEY, X509_get_X509_PUBKEY(certificate));
-	if (!object || object->incomplete || !is_shown(object))
-		return publish(object, NULL);
-	free_object(object);
-	return CKR_OK;
+	if (object)
+		object->of_foreign_key = category != OF_THE_TOKENS_USER;
+	return publish(object, NULL);
 }
 
 /* Not under its file's name, which a chain shares with a key. */
@@ -62,52 +49,34 @@ static CK_RV show_under_its_subject(X509 *certificate)
 	return rv;
 }
 
-/* Takes the certificate. */
-static CK_RV add(X509 *certificate)
+static bool is_shown(const X509 *certificate)
 {
+	uint8_t *der = NULL;
+	int size = i2d_X509(certificate, &der);
+	bool shown =
+		size > 0 && objects_named(&(CK_ATTRIBUTE){ CKA_VALUE, der, (size_t)size })->size;
+
+	OPENSSL_free(der);
+	return shown;
+}
+
+CK_RV add_certificate(X509 *certificate)
+{
+	const struct table *alike = keys_like(X509_get0_pubkey_bitstr(certificate));
 	const EVP_PKEY *public = X509_get0_pubkey(certificate);
 	bool has_key = false;
 	CK_RV rv = CKR_OK;
 
-	EACH(key, token.keys) {
-		if (!rv && public && EVP_PKEY_eq(public, key->public) == 1) {
+	if (is_shown(certificate))
+		return CKR_OK;
+	for (size_t i = 0; !rv && public && i < alike->size; i++) {
+		const struct key *key = ((const struct object *)alike->members[i])->key;
+
+		if (EVP_PKEY_eq(public, key->public) == 1) {
 			rv = show(certificate, key->label, strlen(key->label), key->id,
 				  OF_THE_TOKENS_USER);
 			has_key = true;
 		}
 	}
-	if (!has_key)
-		rv = show_under_its_subject(certificate);
-	X509_free(certificate);
-	return rv;
-}
-
-static X509 *parse(const uint8_t *der, long size)
-{
-	return d2i_X509(NULL, &der, size);
-}
-
-CK_RV add_certificates(const struct file *file)
-{
-	static const char *const labels[] = { PEM_STRING_X509, PEM_STRING_X509_TRUSTED };
-	X509 *certificate = parse(file->bytes, (long)file->bytes_size);
-	CK_RV rv = certificate ? add(certificate) : CKR_OK;
-
-	for (size_t i = 0; i < COUNT(labels); i++) {
-		const char *at = file->text;
-		uint8_t *der;
-		long size;
-		int found;
-
-		while (!rv && (found = next_block(&at, labels[i], &der, &size))) {
-			certificate = found > 0 ? parse(der, size) : NULL;
-			if (found > 0)
-				OPENSSL_free(der);
-			if (certificate)
-				rv = add(certificate);
-			else
-				complain("a certificate in %s is damaged.", file->path);
-		}
-	}
-	return rv;
+	return has_key ? rv : show_under_its_subject(certificate);
 }

@@ -60,10 +60,7 @@ CK_RV C_DecryptInit(CK_SESSION_HANDLE handle, CK_MECHANISM *given, CK_OBJECT_HAN
 
 static bool is_below_modulus(const struct key *key, const uint8_t *number, size_t size)
 {
-	EACH(object, token.objects)
-		if (object->key == key)
-			return memcmp(number, attribute_of(object, CKA_MODULUS)->pValue, size) < 0;
-	return false;
+	return memcmp(number, attribute_of(key->object, CKA_MODULUS)->pValue, size) < 0;
 }
 
 static CK_RV decrypt(const struct operation *decrypting, const uint8_t *ciphertext, size_t size,

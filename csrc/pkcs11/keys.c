@@ -8,6 +8,10 @@
 
 #include "token.h"
 
+/* In the index, a private key's object is also under this many bytes of its public key. */
+#define BY_PUBLIC_KEY CKA_VENDOR_DEFINED
+#define EXCERPT_SIZE 20
+
 /* By the names in libregkey's table. PKCS#11 has no mechanism for its other families. */
 static const struct family {
 	const char *name;
@@ -32,43 +36,42 @@ static void put_big_number(struct object *object, CK_ATTRIBUTE_TYPE type, const 
 	BN_free(number);
 }
 
+/* libcrypto is slow to encode a key, so that is done once, and the result is taken apart. */
+static bool encode(const EVP_PKEY *public, struct key_encodings *encoded)
+{
+	uint8_t *der = NULL;
+	int size = i2d_PUBKEY(public, &der), tag, class;
+	const uint8_t *at = der;
+	long inside;
+	bool ok = size > 0 && (encoded->info = ASN1_STRING_new()) &&
+		  ASN1_STRING_set(encoded->info, der, size) &&
+		  ASN1_get_object(&at, &inside, &tag, &class, size) == V_ASN1_CONSTRUCTED &&
+		  (encoded->algorithm = d2i_X509_ALGOR(NULL, &at, inside)) &&
+		  (encoded->bits = d2i_ASN1_BIT_STRING(NULL, &at, der + size - at));
+
+	OPENSSL_free(der);
+	return ok;
+}
+
 /* The curve's OID, which for the two on Curve25519 is the key type's. */
 static int encode_curve(const struct key *key, uint8_t **der)
 {
-	return key->type == CKK_EC
-		       ? i2d_KeyParams(key->public, der)
-		       : i2d_ASN1_OBJECT(OBJ_nid2obj(EVP_PKEY_get_id(key->public)), der);
+	const X509_ALGOR *algorithm = key->encoded.algorithm;
+
+	return key->type == CKK_EC ? i2d_ASN1_TYPE(algorithm->parameter, der)
+				   : i2d_ASN1_OBJECT(algorithm->algorithm, der);
 }
 
 /* An OCTET STRING around the bits of the SubjectPublicKeyInfo. */
-static int encode_point(EVP_PKEY *public, uint8_t **der)
+static int encode_point(const ASN1_BIT_STRING *bits, uint8_t **der)
 {
 	ASN1_OCTET_STRING *point = ASN1_OCTET_STRING_new();
-	X509_PUBKEY *info = NULL;
-	const uint8_t *bits;
-	int size;
-	bool ok = point && X509_PUBKEY_set(&info, public) &&
-		  X509_PUBKEY_get0_param(NULL, &bits, &size, NULL, info) &&
-		  ASN1_OCTET_STRING_set(point, bits, size);
+	bool ok = point && ASN1_OCTET_STRING_set(point, ASN1_STRING_get0_data(bits),
+						 ASN1_STRING_length(bits));
+	int size = ok ? i2d_ASN1_OCTET_STRING(point, der) : -1;
 
-	size = ok ? i2d_ASN1_OCTET_STRING(point, der) : -1;
-	X509_PUBKEY_free(info);
 	ASN1_OCTET_STRING_free(point);
 	return size;
-}
-
-/* SHA-1 of the public key, as a subject key identifier usually is. */
-static bool identify(EVP_PKEY *public, uint8_t id[ID_SIZE])
-{
-	X509_PUBKEY *info = NULL;
-	const uint8_t *bits;
-	int size;
-	bool ok = X509_PUBKEY_set(&info, public) &&
-		  X509_PUBKEY_get0_param(NULL, &bits, &size, NULL, info) &&
-		  SHA1(bits, (size_t)size, id);
-
-	X509_PUBKEY_free(info);
-	return ok;
 }
 
 static struct object *new_key_object(CK_OBJECT_CLASS class, const struct key *key)
@@ -81,7 +84,8 @@ static struct object *new_key_object(CK_OBJECT_CLASS class, const struct key *ke
 	put_number(object, CKA_KEY_TYPE, key->type);
 	put_flag(object, CKA_LOCAL, false);
 	put_number(object, CKA_KEY_GEN_MECHANISM, CK_UNAVAILABLE_INFORMATION);
-	PUT_DER(object, CKA_PUBLIC_KEY_INFO, i2d_PUBKEY, key->public);
+	put(object, CKA_PUBLIC_KEY_INFO, ASN1_STRING_get0_data(key->encoded.info),
+	    (size_t)ASN1_STRING_length(key->encoded.info));
 	if (key->type == CKK_RSA) {
 		put_big_number(object, CKA_MODULUS, key->public, OSSL_PKEY_PARAM_RSA_N);
 		put_big_number(object, CKA_PUBLIC_EXPONENT, key->public, OSSL_PKEY_PARAM_RSA_E);
@@ -92,7 +96,7 @@ static struct object *new_key_object(CK_OBJECT_CLASS class, const struct key *ke
 	return object;
 }
 
-static struct object *private_object(struct key *key)
+static struct object *private_object(const struct key *key)
 {
 	/* A key file does not say whether it was imported, so it cannot claim the last two. */
 	static const CK_ATTRIBUTE_TYPE denied[] = {
@@ -117,33 +121,24 @@ static struct object *private_object(struct key *key)
 		put_sensitive(object, CKA_VALUE);
 	for (size_t i = 0; key->type == CKK_RSA && i < COUNT(rsa_secrets); i++)
 		put_sensitive(object, rsa_secrets[i]);
-	if (object)
-		object->key = key;
 	return object;
 }
 
-/* It is there to be read. The token computes nothing with it. */
+/* Its uses mirror the private key's. They are for whoever reads it: the token has none of them. */
 static struct object *public_object(const struct key *key)
 {
-	static const CK_ATTRIBUTE_TYPE denied[] = {
-		CKA_ENCRYPT, CKA_VERIFY, CKA_VERIFY_RECOVER, CKA_WRAP, CKA_DERIVE, CKA_TRUSTED,
-	};
+	static const CK_ATTRIBUTE_TYPE denied[] = { CKA_VERIFY_RECOVER, CKA_WRAP, CKA_TRUSTED };
 	struct object *object = new_key_object(CKO_PUBLIC_KEY, key);
 
+	put_flag(object, CKA_VERIFY, key->uses & CKF_SIGN);
+	put_flag(object, CKA_ENCRYPT, key->uses & CKF_DECRYPT);
+	put_flag(object, CKA_DERIVE, key->uses & CKF_DERIVE);
 	put(object, CKA_ALLOWED_MECHANISMS, "", 0);
 	for (size_t i = 0; i < COUNT(denied); i++)
 		put_flag(object, denied[i], false);
 	if (key->type != CKK_RSA)
-		PUT_DER(object, CKA_EC_POINT, encode_point, key->public);
+		PUT_DER(object, CKA_EC_POINT, encode_point, key->encoded.bits);
 	return object;
-}
-
-static EVP_PKEY *public_half(const char *path)
-{
-	uint8_t der[RK_PEM_MAX];
-	size_t size = rk_public_key_load_any(path, der, sizeof(der));
-
-	return size ? d2i_PUBKEY(NULL, &(const uint8_t *){ der }, (long)size) : NULL;
 }
 
 /* Complains, and returns false, if the token cannot show the key. */
@@ -151,8 +146,7 @@ static bool describe(struct key *key)
 {
 	struct rk_key_info info;
 
-	if (!rk_key_inspect(key->der, key->der_size, key->path, &info) ||
-	    !(key->public = public_half(key->path))) {
+	if (!rk_key_inspect(key->der, key->der_size, key->path, &info)) {
 		report(CKR_OK);
 		return false;
 	}
@@ -171,27 +165,61 @@ static bool describe(struct key *key)
 /* Such as www.pem~ beside www.pem. */
 static bool is_backup(const struct key *key)
 {
-	EACH(other, token.keys)
-		if (strcmp(other->label, key->label) == 0 && other->der_size == key->der_size &&
+	const struct table *namesakes =
+		objects_named(&(CK_ATTRIBUTE){ CKA_LABEL, key->label, strlen(key->label) });
+
+	for (size_t i = 0; i < namesakes->size; i++) {
+		const struct key *other = ((const struct object *)namesakes->members[i])->key;
+
+		if (other && other->der_size == key->der_size &&
 		    memcmp(other->der, key->der, key->der_size) == 0)
 			return true;
+	}
 	return false;
 }
 
-/* Callers pair objects by ID, so a key that is there under two names needs two. */
-static bool choose_id(struct key *key)
+/* It skips the first byte, so it is the same for a point that a certificate has compressed. */
+static CK_ATTRIBUTE excerpt_of(const ASN1_BIT_STRING *bits)
 {
-	bool ok = identify(key->public, key->id);
-
-	EACH(other, token.keys)
-		if (ok && memcmp(other->id, key->id, ID_SIZE) == 0)
-			ok = SHA1(other->id, ID_SIZE, key->id);
-	return ok;
+	if (ASN1_STRING_length(bits) <= EXCERPT_SIZE)
+		return (CK_ATTRIBUTE){ .type = BY_PUBLIC_KEY };
+	return (CK_ATTRIBUTE){ BY_PUBLIC_KEY, (void *)(ASN1_STRING_get0_data(bits) + 1),
+			       EXCERPT_SIZE };
 }
 
-static void free_key(struct key *key)
+const struct table *keys_like(const ASN1_BIT_STRING *bits)
 {
+	CK_ATTRIBUTE excerpt = excerpt_of(bits);
+
+	return objects_named(&excerpt);
+}
+
+/*
+ * SHA-1 of the public key, as a subject key identifier usually is. Callers pair objects by ID, so a
+ * key that is there under another name already gets the SHA-1 of its last ID.
+ */
+static bool choose_id(struct key *key)
+{
+	const ASN1_BIT_STRING *bits = key->encoded.bits;
+	const struct table *alike = keys_like(bits);
+
+	for (size_t i = alike->size; i--;) {
+		const struct key *other = ((const struct object *)alike->members[i])->key;
+
+		if (ASN1_STRING_cmp(other->encoded.bits, bits) == 0)
+			return SHA1(other->id, ID_SIZE, key->id);
+	}
+	return SHA1(ASN1_STRING_get0_data(bits), (size_t)ASN1_STRING_length(bits), key->id);
+}
+
+void free_key(struct key *key)
+{
+	if (!key)
+		return;
 	rk_key_free(key->wrapped);
+	ASN1_STRING_free(key->encoded.info);
+	ASN1_BIT_STRING_free(key->encoded.bits);
+	X509_ALGOR_free(key->encoded.algorithm);
 	EVP_PKEY_free(key->public);
 	OPENSSL_free(key->der);
 	free(key->label);
@@ -199,53 +227,44 @@ static void free_key(struct key *key)
 	free(key);
 }
 
-void free_keys(void)
-{
-	for (struct key *key; (key = token.keys); free_key(key))
-		token.keys = key->next;
-}
-
 /* Takes the key. */
 static CK_RV show(struct key *key)
 {
-	struct key **last = &token.keys;
-	CK_RV rv = key->path && key->label ? CKR_OK : CKR_HOST_MEMORY;
+	bool is_ready = encode(key->public, &key->encoded) && choose_id(key);
+	struct object *private = is_ready ? private_object(key) : NULL;
+	CK_ATTRIBUTE excerpt;
+	CK_RV rv;
 
-	if (rv || is_backup(key) || !describe(key)) {
+	if (!private) {
 		free_key(key);
-		return rv;
+		return is_ready ? CKR_HOST_MEMORY : CKR_GENERAL_ERROR;
 	}
-	rv = choose_id(key) ? CKR_OK : CKR_GENERAL_ERROR;
-	while (*last)
-		last = &(*last)->next;
-	*last = key;
-	rv = rv ? rv : publish(private_object(key), NULL);
-	return rv ? rv : publish(public_object(key), NULL);
+	private->key = key;
+	key->object = private;
+	if ((rv = publish(private, NULL)))
+		return rv;
+	excerpt = excerpt_of(key->encoded.bits);
+	return index_under(&excerpt, private) ? publish(public_object(key), NULL) : CKR_HOST_MEMORY;
 }
 
-CK_RV add_key(const struct file *file)
+CK_RV add_key(const struct rk_item *item, const char *path, const char *name)
 {
-	const char *extension = strrchr(file->name, '.');
-	struct key *key;
-	uint8_t *der;
-	long size;
-	int found = next_block(&(const char *){ file->text }, RK_KEY_LABEL, &der, &size);
+	const char *extension = strrchr(name, '.');
+	struct key *key = malloc(sizeof(*key));
+	bool is_whole;
 
-	if (found < 0)
-		complain("%s is damaged: it is cut short or garbled.", file->path);
-	if (found <= 0)
-		return CKR_OK;
-	key = malloc(sizeof(*key));
-	if (!key) {
-		OPENSSL_free(der);
+	if (!key)
 		return CKR_HOST_MEMORY;
-	}
 	*key = (struct key){
-		.path = strdup(file->path),
-		.label = strndup(file->name,
-				 extension ? (size_t)(extension - file->name) : NAME_MAX),
-		.der = der,
-		.der_size = (size_t)size,
+		.path = strdup(path),
+		.label = strndup(name, extension ? (size_t)(extension - name) : NAME_MAX),
+		.der = OPENSSL_memdup(item->key_der, item->key_size),
+		.der_size = item->key_size,
+		.public = EVP_PKEY_up_ref(item->public_half) ? item->public_half : NULL,
 	};
-	return show(key);
+	is_whole = key->path && key->label && key->der && key->public;
+	if (is_whole && !is_backup(key) && describe(key))
+		return show(key);
+	free_key(key);
+	return is_whole ? CKR_OK : CKR_HOST_MEMORY;
 }

@@ -21,6 +21,10 @@ static const struct mechanism mechanisms[] = {
 	{ CKM_RSA_PKCS_OAEP, CKF_DECRYPT, CKK_RSA, NULL, false },
 	{ CKM_ECDH1_DERIVE, CKF_DERIVE, CKK_EC, NULL, false },
 	{ CKM_ECDH1_COFACTOR_DERIVE, CKF_DERIVE, CKK_EC, NULL, false },
+	{ .type = CKM_SHA224, .use = CKF_DIGEST, .hash = "sha224" },
+	{ .type = CKM_SHA256, .use = CKF_DIGEST, .hash = "sha256" },
+	{ .type = CKM_SHA384, .use = CKF_DIGEST, .hash = "sha384" },
+	{ .type = CKM_SHA512, .use = CKF_DIGEST, .hash = "sha512" },
 };
 
 /* libregkey takes SHA-1 for OAEP only. */
@@ -65,16 +69,22 @@ static bool takes_type(const struct mechanism *mechanism, const struct key *key)
 	       (key->type == CKK_EC_MONTGOMERY && mechanism->type == CKM_ECDH1_DERIVE);
 }
 
+CK_RV choose_mechanism(const CK_MECHANISM *given, CK_FLAGS use, const struct mechanism **mechanism)
+{
+	if (!given)
+		return CKR_ARGUMENTS_BAD;
+	*mechanism = mechanism_of(given->mechanism);
+	return *mechanism && (*mechanism)->use == use ? CKR_OK : CKR_MECHANISM_INVALID;
+}
+
 CK_RV choose(const CK_MECHANISM *given, CK_OBJECT_HANDLE handle, CK_FLAGS use,
 	     const struct mechanism **mechanism, struct key **key)
 {
 	const struct object *object = object_at(handle);
+	CK_RV rv = choose_mechanism(given, use, mechanism);
 
-	if (!given)
-		return CKR_ARGUMENTS_BAD;
-	*mechanism = mechanism_of(given->mechanism);
-	if (!*mechanism || (*mechanism)->use != use)
-		return CKR_MECHANISM_INVALID;
+	if (rv)
+		return rv;
 	if (!object)
 		return CKR_KEY_HANDLE_INVALID;
 	*key = object->key;
@@ -113,7 +123,9 @@ static CK_RV describe(const struct mechanism *mechanism, CK_MECHANISM_INFO *info
 
 	if (!mechanism || !info)
 		return info ? CKR_MECHANISM_INVALID : CKR_ARGUMENTS_BAD;
-	if (mechanism->key_type == CKK_RSA)
+	if (mechanism->use == CKF_DIGEST)
+		*info = (CK_MECHANISM_INFO){ .flags = CKF_DIGEST };
+	else if (mechanism->key_type == CKK_RSA)
 		*info = (CK_MECHANISM_INFO){ 1024, 4096, mechanism->use };
 	else if (mechanism->key_type == CKK_EC_EDWARDS)
 		*info = (CK_MECHANISM_INFO){ 255, 255, mechanism->use };

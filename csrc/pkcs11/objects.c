@@ -80,46 +80,48 @@ struct object *new_object(CK_OBJECT_CLASS class, CK_BBOOL on_token)
 
 void free_object(struct object *object)
 {
-	for (size_t i = 0; object && i < object->size; i++)
+	if (!object)
+		return;
+	for (size_t i = 0; i < object->size; i++)
 		OPENSSL_clear_free(object->attributes[i].pValue, object->attributes[i].ulValueLen);
+	free_key(object->key);
 	free(object);
-}
-
-/* The link that leads to `object`, or for NULL the last one. */
-static struct object **link_to(const struct object *object)
-{
-	struct object **link = &token.objects;
-
-	while (*link != object)
-		link = &(*link)->next;
-	return link;
 }
 
 CK_RV publish(struct object *object, CK_OBJECT_HANDLE *handle)
 {
-	if (!object || object->incomplete) {
+	if (!object || object->incomplete ||
+	    !table_append(object->owner ? &token.secrets : &token.objects, object)) {
 		free_object(object);
 		return CKR_HOST_MEMORY;
 	}
-	*link_to(NULL) = object;
 	object->handle = new_handle();
 	if (handle)
 		*handle = object->handle;
-	return CKR_OK;
+	return object->owner || index_object(object) ? CKR_OK : CKR_HOST_MEMORY;
 }
 
-void remove_object(struct object *object)
+void remove_secret(struct object *secret)
 {
-	*link_to(object) = object->next;
-	free_object(object);
+	table_remove(&token.secrets, secret->handle);
+	free_object(secret);
+}
+
+/* The secrets have gone with their sessions. */
+void free_objects(void)
+{
+	free_index();
+	for (size_t i = 0; i < token.objects.size; i++)
+		free_object(token.objects.members[i]);
+	free(token.objects.members);
+	free(token.secrets.members);
 }
 
 struct object *object_at(CK_OBJECT_HANDLE handle)
 {
-	EACH(object, token.objects)
-		if (object->handle == handle)
-			return object;
-	return NULL;
+	struct object *object = table_find(&token.objects, handle);
+
+	return object ? object : table_find(&token.secrets, handle);
 }
 
 bool matches(const struct object *object, const CK_ATTRIBUTE *wanted, size_t size)

@@ -87,7 +87,7 @@ static CK_RV destroy(struct object *object)
 {
 	if (!object || !object->owner)
 		return object ? CKR_ACTION_PROHIBITED : CKR_OBJECT_HANDLE_INVALID;
-	remove_object(object);
+	remove_secret(object);
 	return CKR_OK;
 }
 
@@ -99,9 +99,30 @@ CK_RV C_DestroyObject(CK_SESSION_HANDLE handle, CK_OBJECT_HANDLE object)
 	return rv ? rv : leave_session(session, destroy(object_at(object)));
 }
 
+/*
+ * OpenSSH searches by class alone, and takes each certificate's key for one of the token's: so
+ * `ssh-keygen -D` would print an authority's key as a line for authorized_keys. Such a search finds
+ * only the certificates of the token's own keys. Whoever builds a chain asks for a subject.
+ */
+static void collect(struct session *session, const struct table *objects,
+		    const CK_ATTRIBUTE *wanted, size_t size)
+{
+	bool by_class_alone = size == 1 && wanted->type == CKA_CLASS;
+
+	for (size_t i = 0; i < objects->size; i++) {
+		const struct object *object = objects->members[i];
+
+		if (!matches(object, wanted, size) || (by_class_alone && object->of_foreign_key))
+			continue;
+		session->found[session->found_size++] = object->handle;
+		if (object->key)
+			open_vault_early();
+	}
+}
+
 static CK_RV search(struct session *session, const CK_ATTRIBUTE *wanted, size_t size)
 {
-	size_t most = 1;
+	const struct table *objects;
 
 	if (session->found)
 		return CKR_OPERATION_ACTIVE;
@@ -110,19 +131,13 @@ static CK_RV search(struct session *session, const CK_ATTRIBUTE *wanted, size_t 
 	for (size_t i = 0; i < size; i++)
 		if (!wanted[i].pValue && wanted[i].ulValueLen)
 			return CKR_ATTRIBUTE_VALUE_INVALID;
-	EACH(object, token.objects)
-		most++;
-	session->found = calloc(most, sizeof(*session->found));
+	objects = candidates(wanted, size);
+	session->found = calloc(objects->size + token.secrets.size + 1, sizeof(*session->found));
 	if (!session->found)
 		return CKR_HOST_MEMORY;
 	session->found_size = session->found_given = 0;
-	EACH(object, token.objects) {
-		if (!matches(object, wanted, size))
-			continue;
-		session->found[session->found_size++] = object->handle;
-		if (object->key)
-			open_vault_early();
-	}
+	collect(session, objects, wanted, size);
+	collect(session, &token.secrets, wanted, size);
 	return CKR_OK;
 }
 

@@ -34,12 +34,7 @@ ABSENT(C_Encrypt, CK_SESSION_HANDLE session, CK_BYTE *in, CK_ULONG size, CK_BYTE
 ABSENT(C_EncryptUpdate, CK_SESSION_HANDLE session, CK_BYTE *in, CK_ULONG size, CK_BYTE *out,
        CK_ULONG *room)
 ABSENT(C_EncryptFinal, CK_SESSION_HANDLE session, CK_BYTE *out, CK_ULONG *room)
-ABSENT(C_DigestInit, CK_SESSION_HANDLE session, CK_MECHANISM *how)
-ABSENT(C_Digest, CK_SESSION_HANDLE session, CK_BYTE *in, CK_ULONG size, CK_BYTE *out,
-       CK_ULONG *room)
-ABSENT(C_DigestUpdate, CK_SESSION_HANDLE session, CK_BYTE *in, CK_ULONG size)
 ABSENT(C_DigestKey, CK_SESSION_HANDLE session, CK_OBJECT_HANDLE key)
-ABSENT(C_DigestFinal, CK_SESSION_HANDLE session, CK_BYTE *out, CK_ULONG *room)
 ABSENT(C_VerifyInit, CK_SESSION_HANDLE session, CK_MECHANISM *how, CK_OBJECT_HANDLE key)
 ABSENT(C_Verify, CK_SESSION_HANDLE session, CK_BYTE *in, CK_ULONG size, CK_BYTE *claim,
        CK_ULONG claim_size)

@@ -20,15 +20,15 @@ static CK_RV open_session(CK_FLAGS flags, CK_SESSION_HANDLE *handle)
 	if (!handle)
 		return CKR_ARGUMENTS_BAD;
 	session = malloc(sizeof(*session));
-	if (!session)
+	if (!session || !table_append(&token.sessions, session)) {
+		free(session);
 		return CKR_HOST_MEMORY;
+	}
 	*session = (struct session){
-		.next = token.sessions,
 		.handle = *handle = new_handle(),
 		.flags = flags & (CKF_SERIAL_SESSION | CKF_RW_SESSION),
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 	};
-	token.sessions = session;
 	return CKR_OK;
 }
 
@@ -42,28 +42,28 @@ CK_RV C_OpenSession(CK_SLOT_ID slot, CK_FLAGS flags, void *application, CK_NOTIF
 
 static void close_session(struct session *session)
 {
-	struct session **link = &token.sessions;
+	for (size_t i = token.secrets.size; i--;) {
+		struct object *secret = token.secrets.members[i];
 
-	for (struct object *object = token.objects, *next; object; object = next) {
-		next = object->next;
-		if (object->owner == session->handle)
-			remove_object(object);
+		if (secret->owner == session->handle)
+			remove_secret(secret);
 	}
-	while (*link != session)
-		link = &(*link)->next;
-	*link = session->next;
-	if (!token.sessions)
+	table_remove(&token.sessions, session->handle);
+	if (!token.sessions.size)
 		token.logged_in = false;
 	end_operation(&session->signing);
 	end_operation(&session->decrypting);
+	end_operation(&session->digesting);
 	free(session->found);
 	free(session);
 }
 
 void close_sessions(void)
 {
-	while (token.sessions)
-		close_session(token.sessions);
+	while (token.sessions.size)
+		close_session(token.sessions.members[token.sessions.size - 1]);
+	free(token.sessions.members);
+	token.sessions = (struct table){ 0 };
 }
 
 CK_RV C_CloseSession(CK_SESSION_HANDLE handle)

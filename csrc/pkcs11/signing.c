@@ -8,19 +8,15 @@ static CK_RV begin(struct operation *signing, const CK_MECHANISM *given, CK_OBJE
 {
 	struct key *key;
 	CK_RV rv = choose(given, handle, CKF_SIGN, &signing->mechanism, &key);
-	const char *hash;
 
 	if (rv)
 		return rv;
 	signing->key = key;
 	if ((rv = choose_scheme(signing, given)) || (rv = open_key(key)))
 		return rv;
-	if (!(hash = signing->mechanism->hash))
-		return (signing->kept = BUF_MEM_new()) ? CKR_OK : CKR_HOST_MEMORY;
-	if (!(signing->hashing = EVP_MD_CTX_new()))
-		return CKR_HOST_MEMORY;
-	return EVP_DigestInit(signing->hashing, EVP_get_digestbyname(hash)) ? CKR_OK
-									    : CKR_GENERAL_ERROR;
+	if (signing->mechanism->hash)
+		return begin_hashing(signing);
+	return (signing->kept = BUF_MEM_new()) ? CKR_OK : CKR_HOST_MEMORY;
 }
 
 CK_RV C_SignInit(CK_SESSION_HANDLE handle, CK_MECHANISM *given, CK_OBJECT_HANDLE key)
@@ -41,10 +37,10 @@ static CK_RV absorb(struct operation *signing, const uint8_t *part, size_t size)
 {
 	size_t before;
 
+	if (signing->hashing)
+		return hash_part(signing, part, size);
 	if (!part || !size)
 		return size ? CKR_ARGUMENTS_BAD : CKR_OK;
-	if (signing->hashing)
-		return EVP_DigestUpdate(signing->hashing, part, size) ? CKR_OK : CKR_GENERAL_ERROR;
 	before = signing->kept->length;
 	if (before + size < size || !takes_size(signing, before + size))
 		return CKR_DATA_LEN_RANGE;
@@ -54,8 +50,10 @@ static CK_RV absorb(struct operation *signing, const uint8_t *part, size_t size)
 	return CKR_OK;
 }
 
-static size_t signature_size(const struct key *key)
+static size_t signature_size(const struct operation *signing)
 {
+	const struct key *key = signing->key;
+
 	if (key->type == CKK_EC) /* r and s, where libcrypto would measure their DER */
 		return 2 * (((size_t)EVP_PKEY_get_bits(key->public) + 7) / 8);
 	return (size_t)EVP_PKEY_get_size(key->public);
@@ -80,61 +78,33 @@ static CK_RV sign_absorbed(struct operation *signing, uint8_t *out)
 	if (rv)
 		return rv;
 	size = rk_sign(signing->key->wrapped, &signing->scheme, input, size, signature);
+	if (!size)
+		return report(CKR_DEVICE_ERROR);
+	if (size != signature_size(signing)) /* which is all the room that `out` is known to have */
+		return CKR_GENERAL_ERROR;
 	memcpy(out, signature, size);
-	return size ? CKR_OK : report(CKR_DEVICE_ERROR);
+	return CKR_OK;
 }
 
-/* The operation goes on only if the caller asked for the size, or gave too little room. */
-static CK_RV finish(struct operation *signing, const uint8_t *rest, size_t size, uint8_t *out,
-		    CK_ULONG *room)
-{
-	CK_RV rv;
-
-	if (!signing->mechanism)
-		return CKR_OPERATION_NOT_INITIALIZED;
-	rv = check_room(out, room, signature_size(signing->key));
-	if (rv == CKR_BUFFER_TOO_SMALL || (!rv && !out))
-		return rv;
-	rv = rv ? rv : absorb(signing, rest, size);
-	rv = rv ? rv : sign_absorbed(signing, out);
-	end_operation(signing);
-	return rv;
-}
+static const struct stream stream = {
+	offsetof(struct session, signing),
+	absorb,
+	signature_size,
+	sign_absorbed,
+};
 
 CK_RV C_Sign(CK_SESSION_HANDLE handle, CK_BYTE *message, CK_ULONG size, CK_BYTE *out,
 	     CK_ULONG *room)
 {
-	struct session *session;
-	CK_RV rv = enter_session(handle, SHARED, &session);
-
-	if (rv)
-		return rv;
-	if (!session->signing.in_parts)
-		return leave_session(session, finish(&session->signing, message, size, out, room));
-	end_operation(&session->signing);
-	return leave_session(session, CKR_OPERATION_ACTIVE);
+	return stream_whole(&stream, handle, message, size, out, room);
 }
 
 CK_RV C_SignUpdate(CK_SESSION_HANDLE handle, CK_BYTE *part, CK_ULONG size)
 {
-	struct session *session;
-	CK_RV rv = enter_session(handle, SHARED, &session);
-
-	if (rv)
-		return rv;
-	if (!session->signing.mechanism)
-		rv = CKR_OPERATION_NOT_INITIALIZED;
-	else if ((rv = absorb(&session->signing, part, size)))
-		end_operation(&session->signing);
-	else
-		session->signing.in_parts = true;
-	return leave_session(session, rv);
+	return stream_part(&stream, handle, part, size);
 }
 
 CK_RV C_SignFinal(CK_SESSION_HANDLE handle, CK_BYTE *out, CK_ULONG *room)
 {
-	struct session *session;
-	CK_RV rv = enter_session(handle, SHARED, &session);
-
-	return rv ? rv : leave_session(session, finish(&session->signing, NULL, 0, out, room));
+	return stream_end(&stream, handle, out, room);
 }

@@ -39,6 +39,7 @@ static CK_RV describe_token(CK_TOKEN_INFO *info)
 	*info = (CK_TOKEN_INFO){
 		.flags = CKF_TOKEN_INITIALIZED | CKF_USER_PIN_INITIALIZED,
 		.ulMaxSessionCount = CK_EFFECTIVELY_INFINITE,
+		.ulSessionCount = token.sessions.size,
 		.ulMaxRwSessionCount = CK_EFFECTIVELY_INFINITE,
 		.ulMaxPinLen = 255,
 		.ulTotalPublicMemory = CK_UNAVAILABLE_INFORMATION,
@@ -46,8 +47,9 @@ static CK_RV describe_token(CK_TOKEN_INFO *info)
 		.ulTotalPrivateMemory = CK_UNAVAILABLE_INFORMATION,
 		.ulFreePrivateMemory = CK_UNAVAILABLE_INFORMATION,
 	};
-	EACH(session, token.sessions) {
-		info->ulSessionCount++;
+	for (size_t i = 0; i < token.sessions.size; i++) {
+		const struct session *session = token.sessions.members[i];
+
 		info->ulRwSessionCount += !!(session->flags & CKF_RW_SESSION);
 	}
 	PAD(info->label, "RegKey");

@@ -43,14 +43,10 @@ CK_RV enter_session(CK_SESSION_HANDLE handle, enum access access, struct session
 
 	if (rv)
 		return rv;
-	EACH(open, token.sessions) {
-		if (open->handle == handle) {
-			pthread_mutex_lock(&open->lock);
-			*session = open;
-			return CKR_OK;
-		}
-	}
-	return leave(CKR_SESSION_HANDLE_INVALID);
+	if (!(*session = table_find(&token.sessions, handle)))
+		return leave(CKR_SESSION_HANDLE_INVALID);
+	pthread_mutex_lock(&(*session)->lock);
+	return CKR_OK;
 }
 
 CK_RV leave_session(struct session *session, CK_RV rv)

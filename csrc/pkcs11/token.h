@@ -21,16 +21,32 @@
 
 #define SLOT 0
 #define COUNT(array) (sizeof(array) / sizeof(*(array)))
-#define EACH(item, list) for (typeof(list) item = (list); item; item = item->next)
 
 enum {
 	ATTRIBUTES_MAX = 40,
 	ID_SIZE = 20,
 };
 
-/* A key file. Listing it needs no vault. */
+/* table.c. Each member starts with its handle, and a new one has the highest. */
+
+struct table {
+	void **members;
+	size_t size, room;
+};
+
+bool table_append(struct table *table, void *member);
+void *table_find(const struct table *table, CK_ULONG handle);
+void table_remove(struct table *table, CK_ULONG handle);
+
+/* A public key's SubjectPublicKeyInfo, and two parts of that. */
+struct key_encodings {
+	ASN1_STRING *info;
+	ASN1_BIT_STRING *bits;
+	X509_ALGOR *algorithm;
+};
+
+/* A key file, as C_Initialize read it. Listing it needs no vault. */
 struct key {
-	struct key *next;
 	char *path, *label;
 	uint8_t id[ID_SIZE];
 	uint8_t *der; /* the file's */
@@ -39,20 +55,22 @@ struct key {
 	CK_KEY_TYPE type;
 	CK_FLAGS uses; /* of CKF_SIGN, CKF_DECRYPT and CKF_DERIVE */
 	EVP_PKEY *public;
-	struct rk_key *wrapped; /* NULL until open_key() */
+	struct key_encodings encoded;
+	const struct object *object; /* its private key's */
+	struct rk_key *wrapped;	     /* NULL until open_key() */
 };
 
 struct object {
-	struct object *next;
 	CK_OBJECT_HANDLE handle;
 	CK_SESSION_HANDLE owner; /* of a derived secret. The token's objects have none */
-	struct key *key;	 /* of a private key */
+	struct key *key;	 /* of a private key, which owns it */
+	bool of_foreign_key;	 /* a certificate for a key that the token does not hold */
 	bool incomplete;	 /* memory ran out while it was made */
 	size_t size;
 	CK_ATTRIBUTE attributes[ATTRIBUTES_MAX];
 };
 
-/* A signature or a decryption, from its C_*Init on. */
+/* A signature, a decryption or a digest, from its C_*Init on. */
 struct operation {
 	const struct mechanism *mechanism; /* NULL if none is under way */
 	const struct key *key;
@@ -64,11 +82,10 @@ struct operation {
 };
 
 struct session {
-	struct session *next;
 	CK_SESSION_HANDLE handle;
 	CK_FLAGS flags;
 	pthread_mutex_t lock;
-	struct operation signing, decrypting;
+	struct operation signing, decrypting, digesting;
 	CK_OBJECT_HANDLE *found; /* NULL unless a search is under way */
 	size_t found_size, found_given;
 };
@@ -78,9 +95,8 @@ struct session {
 extern struct token {
 	bool initialized, inherited; /* the second: by a fork, with no C_Initialize since */
 	bool present, logged_in;
-	struct key *keys;
-	struct object *objects;
-	struct session *sessions;
+	struct table objects, secrets; /* the directory's, and those that sessions derived */
+	struct table sessions;
 } token;
 
 /*
@@ -143,38 +159,34 @@ void put_encoded(struct object *object, CK_ATTRIBUTE_TYPE type, uint8_t *der, in
 /* Takes the object, and gives it a handle. `handle` may be NULL. */
 CK_RV publish(struct object *object, CK_OBJECT_HANDLE *handle);
 void free_object(struct object *object);
-void remove_object(struct object *object);
+void remove_secret(struct object *secret);
+void free_objects(void);
 
 struct object *object_at(CK_OBJECT_HANDLE handle);
 const CK_ATTRIBUTE *attribute_of(const struct object *object, CK_ATTRIBUTE_TYPE type);
 bool matches(const struct object *object, const CK_ATTRIBUTE *wanted, size_t size);
 
-/* files.c */
+/* index.c. It has the directory's objects, which stay as they are until C_Finalize. */
 
-struct file {
-	const char *path, *name;
-	bool quiet;
-	char *text; /* ends in a NUL, and has no other. Its lines end in LF, and are not indented */
-	uint8_t *bytes; /* as they were read */
-	size_t bytes_size;
-};
+bool index_object(struct object *object);
+bool index_under(const CK_ATTRIBUTE *name, struct object *object);
+const struct table *objects_named(const CK_ATTRIBUTE *name);
 
-/* False if the token could not show it. Complains if it cannot be read, unless `quiet`. */
-bool read_file(struct file *file);
-void release_file(struct file *file);
-
-/*
- * The next PEM block with this label after `*at`: 1 with its content, for OPENSSL_free(); 0 if
- * there is none; or -1 if it is damaged. No other block is decoded, since it may be a plain key.
- */
-int next_block(const char **at, const char *label, uint8_t **der, long *size);
+/* A table that has at least all of the directory's objects that match. */
+const struct table *candidates(const CK_ATTRIBUTE *wanted, size_t size);
+void free_index(void);
 
 /* keys.c, certificates.c and directory.c */
 
-/* A file that cannot be shown is no failure. */
-CK_RV add_key(const struct file *file);
-CK_RV add_certificates(const struct file *file);
-void free_keys(void);
+/* A key that cannot be shown is no failure. `name` is the file's, without its directory. */
+CK_RV add_key(const struct rk_item *item, const char *path, const char *name);
+void free_key(struct key *key);
+
+/* Private keys' objects: all those whose public key has these bits, and perhaps others. */
+const struct table *keys_like(const ASN1_BIT_STRING *bits);
+
+/* It finds its key among those that were added before. */
+CK_RV add_certificate(X509 *certificate);
 
 /* Fills the token from $REGKEY_KEYS. Without that directory, the slot is empty. */
 CK_RV load_token(void);
@@ -202,6 +214,8 @@ struct mechanism {
 const char *hash_named_by(CK_MECHANISM_TYPE type);
 const char *mask_named_by(CK_RSA_PKCS_MGF_TYPE mask);
 
+CK_RV choose_mechanism(const CK_MECHANISM *given, CK_FLAGS use, const struct mechanism **mechanism);
+
 /* The mechanism and the key of a C_*Init or a derivation, if they suit each other and `use`. */
 CK_RV choose(const CK_MECHANISM *given, CK_OBJECT_HANDLE handle, CK_FLAGS use,
 	     const struct mechanism **mechanism, struct key **key);
@@ -216,6 +230,27 @@ bool takes_size(const struct operation *signing, size_t size);
 
 /* Narrows the caller's bytes, or their digest, to what rk_sign() takes. */
 CK_RV prepare_input(struct operation *signing, const uint8_t **input, size_t *size);
+
+/* streams.c. Its three functions are C_Sign, C_SignUpdate and C_SignFinal, or those of C_Digest. */
+
+struct stream {
+	size_t offset; /* of its operation in a session */
+	CK_RV (*absorb)(struct operation *operation, const uint8_t *part, size_t size);
+	size_t (*result_size)(const struct operation *operation);
+	CK_RV (*write_result)(struct operation *operation, uint8_t *out);
+};
+
+CK_RV stream_whole(const struct stream *stream, CK_SESSION_HANDLE handle, const uint8_t *message,
+		   size_t size, uint8_t *out, CK_ULONG *room);
+CK_RV stream_part(const struct stream *stream, CK_SESSION_HANDLE handle, const uint8_t *part,
+		  size_t size);
+CK_RV stream_end(const struct stream *stream, CK_SESSION_HANDLE handle, uint8_t *out,
+		 CK_ULONG *room);
+
+/* digests.c. Both take an operation whose mechanism has a hash. */
+
+CK_RV begin_hashing(struct operation *operation);
+CK_RV hash_part(struct operation *operation, const uint8_t *part, size_t size);
 
 /* sessions.c */
 

@@ -2,11 +2,14 @@
 
 import os
 import shutil
+import struct
 import sys
+from ctypes import CDLL, byref, c_ulong, create_string_buffer
 from pathlib import Path
 
 import pytest
 from cryptography import x509
+from cryptography.hazmat.primitives.asymmetric import padding
 from cryptography.hazmat.primitives.serialization import Encoding
 
 from regkey._algorithms import ALGORITHMS
@@ -14,13 +17,14 @@ from regkey.cli import _pkcs11
 from regkey.experiment import KnownKey, Process
 
 from ..front_ends import PASSPHRASE, certificate
-from ..support import PEM_SAVED_AS
+from ..support import PEM_SAVED_AS, openssl
 from .cryptoki import CK, mechanism, refused
-from .judge import check_ecdsa, digest
+from .judge import check_ecdsa, digest, hash_of
 
 pytestmark = pytest.mark.slow
 
 EC = "ecdsa-p256"
+IN_CLOSE_NOWRITE, IN_OPEN = 0x10, 0x20
 
 
 def sign(session, label=EC):
@@ -68,6 +72,43 @@ def test_files_as_editors_save_them(begin, keyring, form):
     assert session.get(session.one("key", "CERTIFICATE"), "VALUE") == der_of(pem)
 
 
+@pytest.mark.parametrize("mark", ["» ", "> ", "# ", "\N{NO-BREAK SPACE}", "\N{ZERO WIDTH SPACE}"])
+def test_what_is_quoted_in_a_file_does_not_count(begin, keyring, capfd, mark):
+    old = keyring.file("rsa-2048").read_text() + certificate(keyring.public(EC), "old").decode()
+    quoted = "".join(mark + line for line in old.splitlines(keepends=True)).encode()
+    Path("keys/key.pem").write_bytes(quoted + keyring.file("rsa-1024").read_bytes())
+    Path("keys/retired.pem").write_bytes(quoted)
+    session, out = begin(), create_string_buffer(512)
+    session.SignInit(mechanism("SHA256_RSA_PKCS"), session.one("key"))
+    session.Sign(b"m", 1, out, byref(c_ulong(128)))
+    expected = keyring.plain("rsa-1024").sign(b"m", padding.PKCS1v15(), hash_of("SHA256"))
+    assert out.raw == expected.ljust(512, b"\0")
+    modulus = keyring.public("rsa-1024").public_numbers().n.to_bytes(128)
+    assert [session.get(each, "MODULUS") for each in session.find()] == [modulus, modulus]
+    assert "retired.pem holds no RegKey key, except one that is" in capfd.readouterr().err
+
+
+def test_a_file_is_opened_once_and_may_then_change(begin, keyring):
+    file = Path("keys/key.pem")
+    file.write_bytes(keyring.file(EC).read_bytes() + certificate(keyring.public(EC), "leaf"))
+    libc = CDLL(None)
+    with os.fdopen(libc.inotify_init1(os.O_NONBLOCK), "rb", buffering=0) as events:
+        libc.inotify_add_watch(events.fileno(), bytes(file), IN_OPEN | IN_CLOSE_NOWRITE)
+        session = begin()
+        seen = [mask for _, mask, _, _ in struct.iter_unpack("iIII", events.read(4096))]
+    assert seen == [IN_OPEN, IN_CLOSE_NOWRITE]
+    keyring.copy("ecdsa-p384", file)
+    check_ecdsa(keyring.public(EC), sign(session, "key"))
+
+
+def test_a_certificate_with_a_compressed_point_finds_its_key(begin, keyring):
+    openssl("ec", "-in", keyring.plain_file(EC), "-conv_form", "compressed", "-out", "plain")
+    openssl("req", "-x509", "-key", "plain", "-subj", "/CN=leaf", "-out", "keys/leaf.crt")
+    session = begin(EC)
+    sizes = [len(session.get(each, "PUBLIC_KEY_INFO")) for each in session.find(LABEL=EC)]
+    assert sizes == [91, 91, 59]
+
+
 def test_a_certificate_takes_its_keys_label_and_id_and_a_chain_its_own(begin, keyring):
     root = "Café Root", keyring.plain("ecdsa-p384")
     authority = certificate(root[1].public_key(), root[0], root)
@@ -76,7 +117,11 @@ def test_a_certificate_takes_its_keys_label_and_id_and_a_chain_its_own(begin, ke
     Path("keys/again.crt").write_bytes(leaf + authority)
     Path("keys/any name.der").write_bytes(der_of(rsa))
     session = begin("rsa-2048")
-    assert sorted(session.labels("CERTIFICATE")) == ["CN=Café Root".encode(), b"both", b"rsa-2048"]
+    labels = [
+        session.get(each, "LABEL") for each in session.find(CLASS=CK.O_CERTIFICATE, TOKEN=True)
+    ]
+    assert sorted(labels) == ["CN=Café Root".encode(), b"both", b"rsa-2048"]
+    assert sorted(session.labels("CERTIFICATE")) == [b"both", b"rsa-2048"]  # by class alone
     for label, pem in ("both", leaf), ("rsa-2048", rsa):
         [found] = session.find(CLASS=CK.O_CERTIFICATE, ID=session.get(session.one(label), "ID"))
         assert session.get(found, "VALUE") == der_of(pem)

@@ -227,6 +227,28 @@ def test_what_cannot_sign(session):
                 session.SignInit(*each)
 
 
+def test_digests(session):
+    for hash in "SHA224", "SHA256", "SHA384", "SHA512":
+        session.module.GetMechanismInfo(
+            session.slot, getattr(CK, f"M_{hash}"), info := (c_ulong * 3)()
+        )
+        assert info[2] == CK.F_DIGEST
+        session.DigestInit(mechanism(hash))
+        with refused("OPERATION_ACTIVE"):
+            session.DigestInit(mechanism(hash))
+        with refused("BUFFER_TOO_SMALL"):
+            session.Digest(MESSAGE, len(MESSAGE), create_string_buffer(27), byref(c_ulong(27)))
+        assert session.output(session.Digest, MESSAGE, len(MESSAGE)) == digest(hash)
+        session.DigestInit(mechanism(hash))
+        for part in MESSAGE[:5], b"", MESSAGE[5:]:
+            session.DigestUpdate(part, len(part))
+        assert session.output(session.DigestFinal) == digest(hash)
+    with refused("OPERATION_NOT_INITIALIZED"):
+        session.DigestUpdate(b"m", 1)
+    with refused("MECHANISM_INVALID"):
+        session.DigestInit(mechanism("SHA256_RSA_PKCS"))
+
+
 def test_oaep(session, shared_keyring):
     sha1 = hash_of("SHA1")
     box = shared_keyring.public(RSA).encrypt(MESSAGE, padding.OAEP(padding.MGF1(sha1), sha1, None))

@@ -88,6 +88,22 @@ def test_x25519(begin, keyring):
             session.derive("x25519", ecdh(low_order_or_short))
 
 
+def test_a_public_keys_uses_mirror_its_private_keys(begin):
+    """OpenSC's p11test requires this in its usage_test."""
+    uses = {
+        EC: [1, 0, 0],
+        "ed25519": [1, 0, 0],
+        RSA: [1, 1, 0],
+        ECDH: [0, 0, 1],
+        "x25519": [0, 0, 1],
+    }
+    session = begin(*uses)
+    for name, expected in uses.items():
+        private, public = session.one(name), session.one(name, "PUBLIC_KEY")
+        assert [session.get(private, use)[0] for use in ("SIGN", "DECRYPT", "DERIVE")] == expected
+        assert [session.get(public, use)[0] for use in ("VERIFY", "ENCRYPT", "DERIVE")] == expected
+
+
 def test_pss_takes_its_salt_and_mask_as_given(begin, keyring):
     session = begin(RSA)
     for salt in 0, 222:
