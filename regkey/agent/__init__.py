@@ -5,5 +5,6 @@ _keys         a key's forms in SSH: its public half and its signatures
 _certificates the certificates that lie beside a key
 _keyring      the answer to each request
 _socket       a socket for its owner alone
+_activation   a socket that systemd hands over
 _server       the clients, none of which can hold up another
 """

@@ -8,9 +8,19 @@ from typing import NamedTuple
 from .. import Error, PrivateKey
 from ._certificates import certificate_in, places_beside
 from ._keys import blob_of, public_line, signature
-from ._wire import Malformed, Message, message, parse_sign_request, string, uint32
+from ._wire import (
+    IDENTITIES_MAX,
+    MESSAGE_MAX,
+    Malformed,
+    Message,
+    message,
+    parse_sign_request,
+    string,
+    uint32,
+)
 
 FAILURE = message(Message.FAILURE)
+LIST_HEADER_SIZE = 5  # the message's type, and the number of identities
 
 
 class Identity(NamedTuple):
@@ -31,7 +41,7 @@ class Keyring:
         self._lines = {
             Identity(key, name): public_line(key.public_key(), name) for name, key in keys.items()
         }
-        self._identities = self._look()
+        self._list()  # so that its warnings come at the start
 
     def answer(self, kind: int, body: bytes) -> bytes:
         """Any thread may call it."""
@@ -45,9 +55,22 @@ class Keyring:
         return FAILURE
 
     def _list(self) -> bytes:
+        """As many identities as OpenSSH accepts. The others still sign for whoever names them."""
         self._identities = identities = self._look()  # so a renewed certificate needs no restart
-        entries = (string(blob) + string(i.comment) for blob, i in identities.items())
-        return message(Message.IDENTITIES_ANSWER, uint32(len(identities)), *entries)
+        entries: list[bytes] = []
+        room = MESSAGE_MAX - LIST_HEADER_SIZE
+        for blob, identity in identities.items():
+            entry = string(blob) + string(identity.comment)
+            room -= len(entry)
+            if room < 0 or len(entries) == IDENTITIES_MAX:
+                self.complain(
+                    f"only {len(entries)} of {len(identities)} keys and certificates are listed, "
+                    f"since OpenSSH accepts at most {IDENTITIES_MAX}, in {MESSAGE_MAX // 1024} "
+                    f"KiB. Serve {identity.name} and the keys after it from another agent."
+                )
+                break
+            entries.append(entry)
+        return message(Message.IDENTITIES_ANSWER, uint32(len(entries)), *entries)
 
     def _sign(self, blob: bytes, data: bytes, flags: int) -> bytes:
         if not (identity := self._identities.get(blob)):

@@ -24,7 +24,10 @@ def sign_ecdsa(bits: int, key: PrivateKey, data: bytes, flags: int) -> bytes:
 
 def sign_rsa(key: PrivateKey, data: bytes, flags: int) -> bytes:
     if not flags & (RSA_SHA2_256 | RSA_SHA2_512):
-        raise Unsupported("the client asked for ssh-rsa, and RegKey does not sign with SHA-1.")
+        raise Unsupported(
+            "the client asked for ssh-rsa, and RegKey does not sign with SHA-1. "
+            "Give that client an Ed25519 or ECDSA key."
+        )
     bits = 256 if flags & RSA_SHA2_256 else 512
     return string(b"rsa-sha2-%d" % bits) + string(key.sign(data, hash=f"sha{bits}"))
 

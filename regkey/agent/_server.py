@@ -5,14 +5,14 @@ import ctypes
 import resource
 import signal
 import socket
+from collections import OrderedDict
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 
 from ._keyring import FAILURE, Keyring
-from ._socket import is_from_owner, listening
+from ._socket import is_from_owner
 from ._wire import MESSAGE_MAX, Message
 
-CLIENTS_MAX = 1000
 SPARE_DESCRIPTORS = 64  # for the vault, the loop, and threads that read certificates
 CHUNK = 16 * 1024
 PR_SET_DUMPABLE = 4
@@ -42,11 +42,14 @@ async def receive(connection: socket.socket, size: int, *, keep: bool = True) ->
 
 
 class Server:
-    def __init__(self, keyring: Keyring) -> None:
+    """A client that has had a signature is never dropped: sshd keeps one connection for each
+    session, and ends the session if that is gone at the next key exchange."""
+
+    def __init__(self, keyring: Keyring, descriptors: int) -> None:
         self._keyring = keyring
-        self._clients: dict[socket.socket, asyncio.Task[None]] = {}  # the longest quiet first
-        descriptors, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
-        self._room = min(CLIENTS_MAX, max(descriptors - SPARE_DESCRIPTORS, descriptors // 4))
+        self._clients: dict[socket.socket, asyncio.Task[None]] = {}
+        self._expendable: OrderedDict[socket.socket, None] = OrderedDict()  # longest quiet first
+        self._room = max(descriptors - SPARE_DESCRIPTORS, descriptors // 4)
 
     async def accept(self, listener: socket.socket) -> None:
         while True:
@@ -58,22 +61,38 @@ class Server:
                 await asyncio.sleep(1)
 
     def _admit(self, connection: socket.socket) -> None:
-        if not is_from_owner(connection):
+        if is_from_owner(connection) and self._make_room():
+            self._clients[connection] = asyncio.create_task(self._serve(connection))
+            self._expendable[connection] = None
+        else:
             connection.close()
-            return
-        if len(self._clients) >= self._room:  # or idle clients could shut out all others
-            self._clients.pop(next(iter(self._clients))).cancel()
-        self._clients[connection] = asyncio.create_task(self._serve(connection))
+
+    def _make_room(self) -> bool:
+        if len(self._clients) < self._room:
+            return True
+        if self._expendable:  # or idle clients could shut out all others
+            quietest, _ = self._expendable.popitem(last=False)
+            self._clients.pop(quietest).cancel()
+            return True
+        self._keyring.complain(
+            f"turned a client away, since {self._room} are connected. "
+            "Raise the hard limit on open files."
+        )
+        return False
 
     async def _serve(self, connection: socket.socket) -> None:
         try:
             with connection, suppress(EOFError, OSError):
                 while 0 < (size := int.from_bytes(await receive(connection, 4))) <= MESSAGE_MAX:
-                    self._clients[connection] = self._clients.pop(connection)
+                    if connection in self._expendable:
+                        self._expendable.move_to_end(connection)
                     answer = await self._answer(connection, size)
+                    if answer[4] == Message.SIGN_RESPONSE:
+                        self._expendable.pop(connection, None)
                     await asyncio.get_running_loop().sock_sendall(connection, answer)
         finally:
             self._clients.pop(connection, None)
+            self._expendable.pop(connection, None)
 
     async def _answer(self, connection: socket.socket, size: int) -> bytes:
         [kind] = await receive(connection, 1)
@@ -93,8 +112,17 @@ def forbid_debuggers() -> None:
     ctypes.CDLL(None).prctl(PR_SET_DUMPABLE, ctypes.c_ulong(0))
 
 
-def serve(keyring: Keyring, path: str, on_ready: Callable[[], None]) -> None:
-    """Until a signal says to stop."""
+def raise_descriptor_limit() -> int:
+    """Returns the new limit on open files. Only a program that calls select() needs a low one."""
+    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+    return most
+
+
+def serve(
+    keyring: Keyring, listening: AbstractContextManager[socket.socket], on_ready: Callable[[], None]
+) -> None:
+    """Enters `listening`, and serves on its socket until a signal says to stop."""
 
     async def main() -> None:
         task = asyncio.current_task()
@@ -102,8 +130,8 @@ def serve(keyring: Keyring, path: str, on_ready: Callable[[], None]) -> None:
         for number in STOP_SIGNALS:  # before there is a socket to leave behind
             if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
                 asyncio.get_running_loop().add_signal_handler(number, task.cancel)
-        with listening(path) as listener, suppress(asyncio.CancelledError):
+        with listening as listener, suppress(asyncio.CancelledError):
             on_ready()
-            await Server(keyring).accept(listener)
+            await Server(keyring, raise_descriptor_limit()).accept(listener)
 
     asyncio.run(main())

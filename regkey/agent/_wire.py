@@ -1,9 +1,11 @@
-"""The agent protocol's messages (draft-ietf-sshm-ssh-agent), in the types of RFC 4251, 5."""
+"""The agent protocol's messages (RFC 9987), in the types of RFC 4251, 5."""
 
 from enum import IntEnum
 from typing import NamedTuple
 
-MESSAGE_MAX = 256 * 1024  # as in OpenSSH's agent
+# The protocol has no limits, but OpenSSH's programs reject a whole message that exceeds these.
+MESSAGE_MAX = 256 * 1024
+IDENTITIES_MAX = 2048
 
 
 class Message(IntEnum):

@@ -2,12 +2,16 @@
 
 import time
 from collections.abc import Callable
-from typing import Annotated
+from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING, Annotated
 
 from .._arguments import Argument, Option, misuse
 from .._console import note
 from .._files import check_inputs
 from ._options import Backend, PassphraseFile, VaultPath, admit_simulation, open_vault_to_sign
+
+if TYPE_CHECKING:
+    from socket import socket as Socket
 
 QUIET = 60  # seconds before a complaint is repeated
 
@@ -27,8 +31,13 @@ def complaints() -> Callable[[str], None]:
 def agent(
     keys: Annotated[list[str], Argument("KEY", help="Ed25519, ECDSA or RSA key files.", many=True)],
     socket: Annotated[
-        str, Option("--socket", metavar="PATH", help="The socket to make, for SSH_AUTH_SOCK.")
-    ],
+        str | None,
+        Option(
+            "--socket",
+            metavar="PATH",
+            help="The socket to make, for SSH_AUTH_SOCK, unless systemd hands one over.",
+        ),
+    ] = None,
     vault: VaultPath = None,
     passphrase_file: PassphraseFile = None,
     backend: Backend = "auto",
@@ -37,9 +46,10 @@ def agent(
 
     With id.pem it also offers the certificate id-cert.pub, if there is one.
     """
+    from ..agent._activation import address_of, inherited_listener
     from ..agent._keyring import Keyring
     from ..agent._server import forbid_debuggers, serve
-    from ..agent._socket import check_place
+    from ..agent._socket import check_place, listening
 
     def on_ready() -> None:
         admit_simulation(opened, backend)
@@ -48,7 +58,14 @@ def agent(
     if not keys:
         misuse("Missing option or operand: KEY.")
     check_inputs(*keys, vault, passphrase_file)
-    check_place(socket)
+    place: AbstractContextManager[Socket]
+    if inherited := inherited_listener(socket):
+        place, socket = inherited, address_of(inherited)
+    elif socket is None:
+        misuse("Missing option or operand: --socket.")
+    else:
+        check_place(socket)
+        place = listening(socket)
     forbid_debuggers()
     with open_vault_to_sign(vault, passphrase_file, backend) as opened:
-        serve(Keyring({name: opened.load(name) for name in keys}, complaints()), socket, on_ready)
+        serve(Keyring({name: opened.load(name) for name in keys}, complaints()), place, on_ready)

@@ -10,17 +10,8 @@ from .client import line_of
 
 class Agent(subprocess.Popen):
     def __init__(self, *keys, socket="agent.sock", before=(), **options):
-        command = [
-            *before,
-            sys.executable,
-            "-m",
-            "regkey",
-            "agent",
-            "--socket",
-            socket,
-            "--",
-            *keys,
-        ]
+        place = [] if socket is None else ["--socket", socket]
+        command = [*before, sys.executable, "-m", "regkey", "agent", *place, "--", *keys]
         streams = {"stdin": subprocess.DEVNULL, "stderr": subprocess.PIPE}
         super().__init__(command, **streams, text=True, start_new_session=True, **options)
         self.said = ""

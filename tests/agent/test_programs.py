@@ -14,7 +14,8 @@ from cryptography.hazmat.primitives.serialization import (
 
 from ..front_ends import run
 from ..sshd import serving, ssh
-from .client import ALGORITHMS, line_of
+from ..support import oracle
+from .client import ALGORITHMS, Client, blob_of, line_of, sign_request, verify
 
 pytestmark = pytest.mark.slow
 
@@ -120,3 +121,30 @@ def test_ssh_add_changes_nothing(programs, start):
         run("ssh-add", *arguments, status=1)
     assert run("ssh-add", "-L") == f"{public(key).strip()} {key}.pem\n"
     run("ssh-add", "-T", f"{key}.pub")
+
+
+def test_a_program_that_asks_for_sha1_is_refused_with_the_cause(start):
+    agent = start("rsa-2048")
+    assert "agent refused operation" in run("ssh-add", "-T", "rsa-2048.pub", status=1)
+    assert "SHA-1. Give that client an Ed25519 or ECDSA key" in agent.stop()
+
+
+@pytest.mark.parametrize(
+    ("count", "folder", "listed"),
+    [
+        pytest.param(2049, "", 2048, id="too many", marks=pytest.mark.exhaustive),
+        pytest.param(70, 2000 * "./", 64, id="too long"),
+    ],
+)
+def test_more_keys_than_openssh_can_list(launch, keyring, monkeypatch, count, folder, listed):
+    names = [f"{folder}{number}" for number in range(count)]
+    for name in names:
+        (last := keyring.vault.generate("ed25519")).save(name)
+    agent = launch(*names)
+    assert agent.is_ready()
+    monkeypatch.setenv("SSH_AUTH_SOCK", "agent.sock")
+    assert [line.split()[2] for line in run("ssh-add", "-L").splitlines()] == names[:listed]
+    assert f"only {listed} of {count} keys" in agent.said
+    assert f"Serve {names[listed]} and the keys after it" in agent.said
+    with Client() as client:
+        assert verify(oracle(last), b"m", client.ask(sign_request(blob_of(oracle(last)), b"m")))

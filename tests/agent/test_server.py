@@ -70,7 +70,7 @@ def test_no_client_disturbs_another(start, keyring, signs):
 
 
 def test_idle_clients_cannot_shut_others_out(start, signs):
-    start(KEY, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (100, 100)))
+    start(KEY, **limited_to(100, 100))
     with ExitStack() as idle, Client() as busy:
         clients = []
         for _ in range(150):
@@ -79,6 +79,71 @@ def test_idle_clients_cannot_shut_others_out(start, signs):
         assert signs()
         assert clients[0].was_dropped()
         assert signs(clients[-1])
+
+
+def limited_to(soft, hard):
+    return {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (soft, hard))}
+
+
+def test_a_client_that_has_had_a_signature_is_never_dropped(start, signs):
+    """As sshd's are, which sign once and then wait for the next key exchange."""
+    agent = start(KEY, **limited_to(100, 100))
+    with ExitStack() as sessions:
+        clients = [sessions.enter_context(Client()) for _ in range(36)]
+        assert all(map(signs, clients))
+        assert sessions.enter_context(Client()).was_dropped()
+        assert all(map(signs, clients))
+    assert "36 are connected. Raise the hard limit" in agent.stop()
+
+
+def test_more_sessions_than_the_soft_limit_on_open_files(start, signs):
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if hard < 2048:
+        pytest.skip("the hard limit on open files is below 2,048")
+    start(KEY, **limited_to(1024, hard))
+    with ExitStack() as sessions:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
+        sessions.callback(resource.setrlimit, resource.RLIMIT_NOFILE, (soft, hard))
+        clients = [sessions.enter_context(Client()) for _ in range(1100)]
+        assert signs(clients[-1])
+        assert signs(clients[0])
+
+
+def activated(descriptor, count=1, pid="$$"):
+    """Options that start an agent as systemd would."""
+    script = f'LISTEN_PID={pid} LISTEN_FDS={count} exec "$@" 3<&{descriptor}'
+    return {"before": ["bash", "-c", script, "bash"], "pass_fds": [descriptor]}
+
+
+@pytest.mark.parametrize("named", [None, "./agent.sock"])
+def test_socket_activation(start, keyring, signs, named):
+    with socket.socket(socket.AF_UNIX) as listener:
+        listener.bind("agent.sock")
+        listener.listen()
+        for _ in range(2):  # the socket outlives an agent
+            with Client() as first:
+                agent = start(KEY, socket=named, **activated(listener.fileno()))
+                assert signs(first)
+            assert signs()
+            assert (agent.stop(), agent.returncode) == ("", 0)
+
+
+def test_what_socket_activation_must_not_hand_over(launch, keyring):
+    connected, other = socket.socketpair()
+    tcp = socket.create_server(("127.0.0.1", 0))
+    with connected, other, tcp, _socket.listening("theirs") as unix, Path("file").open("w") as file:
+        cases = {
+            "serves one socket": (None, activated(unix.fileno(), count=2)),
+            "gave theirs, not ours": ("ours", activated(unix.fileno())),
+            "Set Accept=no": (None, activated(connected.fileno())),
+            "no Unix stream socket": (None, activated(tcp.fileno())),
+            "gave no socket": (None, activated(file.fileno())),
+            "Missing option or operand: --socket": (None, activated(unix.fileno(), pid=1)),
+        }
+        for cause, (named, options) in cases.items():
+            agent = launch(keyring.file(KEY), socket=named, **options)
+            assert not agent.is_ready()
+            assert cause in agent.said
 
 
 def test_threads_and_a_forked_child_sign_at_once(start, signs):
