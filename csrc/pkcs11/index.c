@@ -1,5 +1,4 @@
-/* The token's objects by the attributes that name them, so that a search need not visit them all.
- */
+/* The token's objects by the attributes that name them, so that a search visits only a few. */
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>

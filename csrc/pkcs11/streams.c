@@ -1,5 +1,4 @@
-/* The rules that signing and hashing share: a message comes whole or in parts, and has one result.
- */
+/* What signing and hashing share: a message comes whole or in parts, and has one result. */
 #include "token.h"
 
 static struct operation *operation_in(struct session *session, const struct stream *stream)

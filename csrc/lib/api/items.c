@@ -82,7 +82,8 @@ bool rk_read_items(const char *path, void (*take)(const struct rk_item *item, vo
 	if (!rk_read_pem_input(&reader.input, path, "file"))
 		return false;
 	whole = rk_input_bytes(&reader.input);
-	if (!give_certificate(&reader, whole.at, (long)whole.size) && !rk_is_der(whole))
+	give_certificate(&reader, whole.at, (long)whole.size);
+	if (!rk_is_der(whole))
 		give_blocks(&reader);
 	rk_release_input(&reader.input);
 	rk_wipe_traces(RK_IDENTIFY_STACK);
