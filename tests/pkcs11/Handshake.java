@@ -41,8 +41,9 @@ class Handshake {
         try (var listener = tls.getServerSocketFactory().createServerSocket(0, 1, loopback);
              var client = (SSLSocket) tls.getSocketFactory().createSocket(loopback, listener.getLocalPort());
              var server = (SSLSocket) listener.accept()) {
-            CompletableFuture.runAsync(server::getSession);
+            var serving = CompletableFuture.runAsync(server::getSession);
             client.startHandshake();
+            serving.join(); // Closing a socket in the middle of its handshake can hang.
             SSLSession session = client.getSession();
             System.out.println(session.getProtocol() + " " + session.getPeerPrincipal());
         }
