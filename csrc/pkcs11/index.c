@@ -49,12 +49,20 @@ bool index_under(const CK_ATTRIBUTE *name, struct object *object)
 	return heading && table_append(&heading->objects, object);
 }
 
+static bool is_name(const CK_ATTRIBUTE *attribute)
+{
+	for (size_t i = 0; i < COUNT(names); i++)
+		if (attribute->type == names[i])
+			return true;
+	return false;
+}
+
 bool index_object(struct object *object)
 {
-	for (size_t i = 0; i < COUNT(names); i++) {
-		const CK_ATTRIBUTE *name = attribute_of(object, names[i]);
+	for (size_t i = 0; i < object->size; i++) {
+		const CK_ATTRIBUTE *attribute = &object->attributes[i];
 
-		if (name && name->pValue && !index_under(name, object))
+		if (is_name(attribute) && attribute->pValue && !index_under(attribute, object))
 			return false;
 	}
 	return true;
@@ -73,9 +81,8 @@ const struct table *candidates(const CK_ATTRIBUTE *wanted, size_t size)
 	const struct table *fewest = &token.objects;
 
 	for (; size; size--, wanted++)
-		for (size_t i = 0; i < COUNT(names); i++)
-			if (wanted->type == names[i] && objects_named(wanted)->size < fewest->size)
-				fewest = objects_named(wanted);
+		if (is_name(wanted) && objects_named(wanted)->size < fewest->size)
+			fewest = objects_named(wanted);
 	return fewest;
 }
 

@@ -212,10 +212,8 @@ static bool choose_id(struct key *key)
 	return SHA1(ASN1_STRING_get0_data(bits), (size_t)ASN1_STRING_length(bits), key->id);
 }
 
-void free_key(struct key *key)
+static void free_key(struct key *key)
 {
-	if (!key)
-		return;
 	rk_key_free(key->wrapped);
 	ASN1_STRING_free(key->encoded.info);
 	ASN1_BIT_STRING_free(key->encoded.bits);
@@ -227,22 +225,30 @@ void free_key(struct key *key)
 	free(key);
 }
 
+void free_keys(void)
+{
+	for (size_t i = 0; i < token.objects.size; i++) {
+		const struct object *object = token.objects.members[i];
+
+		if (object->key)
+			free_key(object->key);
+	}
+}
+
 /* Takes the key. */
 static CK_RV show(struct key *key)
 {
 	bool is_ready = encode(key->public, &key->encoded) && choose_id(key);
 	struct object *private = is_ready ? private_object(key) : NULL;
+	CK_RV rv = is_ready ? publish(private, NULL) : CKR_GENERAL_ERROR;
 	CK_ATTRIBUTE excerpt;
-	CK_RV rv;
 
-	if (!private) {
+	if (rv) {
 		free_key(key);
-		return is_ready ? CKR_HOST_MEMORY : CKR_GENERAL_ERROR;
+		return rv;
 	}
 	private->key = key;
 	key->object = private;
-	if ((rv = publish(private, NULL)))
-		return rv;
 	excerpt = excerpt_of(key->encoded.bits);
 	return index_under(&excerpt, private) ? publish(public_object(key), NULL) : CKR_HOST_MEMORY;
 }

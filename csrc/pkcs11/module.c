@@ -20,6 +20,7 @@ static CK_RV check_arguments(const CK_C_INITIALIZE_ARGS *arguments)
 static void unload(void)
 {
 	close_sessions();
+	free_keys();
 	free_objects();
 	close_vault();
 	token = (struct token){ 0 };

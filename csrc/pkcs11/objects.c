@@ -80,11 +80,8 @@ struct object *new_object(CK_OBJECT_CLASS class, CK_BBOOL on_token)
 
 void free_object(struct object *object)
 {
-	if (!object)
-		return;
-	for (size_t i = 0; i < object->size; i++)
+	for (size_t i = 0; object && i < object->size; i++)
 		OPENSSL_clear_free(object->attributes[i].pValue, object->attributes[i].ulValueLen);
-	free_key(object->key);
 	free(object);
 }
 

@@ -63,7 +63,7 @@ struct key {
 struct object {
 	CK_OBJECT_HANDLE handle;
 	CK_SESSION_HANDLE owner; /* of a derived secret. The token's objects have none */
-	struct key *key;	 /* of a private key, which owns it */
+	struct key *key;	 /* of a private key */
 	bool of_foreign_key;	 /* a certificate for a key that the token does not hold */
 	bool incomplete;	 /* memory ran out while it was made */
 	size_t size;
@@ -180,7 +180,7 @@ void free_index(void);
 
 /* A key that cannot be shown is no failure. `name` is the file's, without its directory. */
 CK_RV add_key(const struct rk_item *item, const char *path, const char *name);
-void free_key(struct key *key);
+void free_keys(void);
 
 /* Private keys' objects: all those whose public key has these bits, and perhaps others. */
 const struct table *keys_like(const ASN1_BIT_STRING *bits);
