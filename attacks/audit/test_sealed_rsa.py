@@ -132,6 +132,34 @@ def test_no_key_that_a_caller_imports_trips_the_latch(part, change, variant):
     assert not rsa.latch[0]
 
 
+def storm_over(meddle, seed):
+    """NMIs make the module give up 6 steps in 10, so that each run is cut at other places."""
+    chance = Random(seed)
+    return lambda number, step: Verdict.RETRY if chance.random() < 0.6 else meddle(number, step)
+
+
+def test_a_bad_key_does_not_trip_the_latch_in_a_storm(variant):
+    """On IFMA, with these even "primes", one wrong result in seven depends on where steps end."""
+    even = 2**512 - 2
+    rsa = Stepped(replace(key_of(1024), p=even, q=even), variant)
+    for seed in range(100 if variant == "ifma" else 5):
+        rsa.seed = Random(seed).randbytes(32)
+        assert rsa.power(INPUT, storm_over(lambda _, step: step(), seed)) == (Status.FAULT, 0)
+        assert not rsa.latch[0]
+
+
+def test_a_fault_trips_the_latch_in_a_storm(variant):
+    rsa, ended = Stepped(key_of(1024), variant), []
+
+    def damage_the_first_run(_, step):
+        ended.append(step())
+        if len(ended) == 1:
+            rsa.work[rsa.area[Slot.DP].offset + 20] ^= 1
+        return ended[-1]
+
+    assert rsa.power(INPUT, storm_over(damage_the_first_run, 1)) == (Status.LATCHED, 0)
+
+
 def test_a_storm_that_lets_only_short_steps_end(variant):
     rsa = Stepped(key_of(1024), variant)
 

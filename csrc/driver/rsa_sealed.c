@@ -30,6 +30,7 @@ enum {
 };
 
 _Static_assert(BASE < (int)RK_SLOT_COUNT, "there are too few slots");
+_Static_assert(8 * RK_MODULUS_MAX / WINDOW <= RK_WINDOWS_MAX, "there are too many windows");
 
 static void copy(struct rk_steps *s, int to, int from)
 {
@@ -269,9 +270,9 @@ static void power(struct rk_steps *s)
 	minus(s, WIDE_H);
 }
 
-static enum rk_verdict run(const struct rk_order *order, struct rk_work *work)
+static enum rk_verdict run(const struct rk_order *order, struct rk_work *work, struct rk_cuts *cuts)
 {
-	struct rk_steps steps = { .order = order, .work = work }, *s = &steps;
+	struct rk_steps steps = { .order = order, .work = work, .cuts = cuts }, *s = &steps;
 
 	rk_steps_run(s, order->algorithm->sealed_open);
 	power(s);
@@ -287,18 +288,19 @@ static enum rk_verdict run(const struct rk_order *order, struct rk_work *work)
 
 /*
  * Anyone may import a key whose parts do not fit together, and that must not stop the backend. With
- * the same blind, such a key gives the same wrong result every time. A fault does not, since the
- * steps go on counting and so each spill has other bits. Whoever can flip a bit at will can also
- * clear the latch.
+ * the same blind and the same cuts between steps, such a key gives the same wrong result every
+ * time. A fault does not, since the steps go on counting and so each spill has other bits. Whoever
+ * can flip a bit at will can also clear the latch.
  */
-static bool is_repeatable(const struct rk_order *order, struct rk_work *work)
+static bool is_repeatable(const struct rk_order *order, struct rk_work *work, struct rk_cuts *cuts)
 {
 	uint8_t first[sizeof(work->io.fingerprint)];
 	int repeats;
 
+	cuts->replay = true;
 	RK_COPY(first, work->io.fingerprint);
 	for (repeats = 0; repeats < REPEATS; repeats++) {
-		enum rk_verdict verdict = run(order, work);
+		enum rk_verdict verdict = run(order, work, cuts);
 
 		if (verdict == RK_VERDICT_RETRY || verdict == RK_VERDICT_WRONG_MASTER)
 			continue; /* that run says nothing */
@@ -320,6 +322,7 @@ enum rk_status rk_sealed_power(const struct rk_order *order, struct rk_work *wor
 	const struct rk_platform *platform = order->platform;
 	struct rk_rsa_operands *operands = order->payload;
 	size_t size = order->algorithm->modulus_size;
+	struct rk_cuts cuts = { 0 };
 	enum rk_verdict verdict;
 
 	/* The check could not see a fault in 0, whose every multiple is 0. */
@@ -329,8 +332,8 @@ enum rk_status rk_sealed_power(const struct rk_order *order, struct rk_work *wor
 			rk_wipe(operands->output, size);
 		return rk_status_of(verdict);
 	}
-	verdict = run(order, work);
-	if (verdict != RK_VERDICT_FAULT || is_repeatable(order, work))
+	verdict = run(order, work, &cuts);
+	if (verdict != RK_VERDICT_FAULT || is_repeatable(order, work, &cuts))
 		return rk_status_of(verdict);
 	rk_wipe(operands->output, size);
 	rk_latch_trip(platform->latch);

@@ -32,6 +32,47 @@ static enum rk_verdict step(struct rk_steps *steps, rk_core_routine *routine)
 	return verdict;
 }
 
+static bool is_window(const struct rk_steps *steps, unsigned int index)
+{
+	return steps->work->io.program[index].opcode == RK_OPCODE_WINDOW;
+}
+
+/* A flipped bit can make a window of any instruction, so the number is kept within bounds. */
+static uint8_t *cut_byte(const struct rk_steps *steps, unsigned int window)
+{
+	return &steps->cuts->bits[window % RK_WINDOWS_MAX / 8];
+}
+
+/* How many instructions the next step takes: `most`, but a replay groups windows as recorded. */
+static unsigned int step_length(const struct rk_steps *steps, unsigned int most)
+{
+	unsigned int taken, window = steps->windows;
+
+	for (taken = 1; taken < steps->count; taken++) {
+		bool as_recorded = steps->cuts->replay && is_window(steps, taken - 1) &&
+				   is_window(steps, taken);
+
+		window += is_window(steps, taken - 1);
+		if (as_recorded ? *cut_byte(steps, window) >> window % 8 & 1 : taken >= most)
+			break;
+	}
+	return taken;
+}
+
+/* Records a step that has run, and drops its instructions. */
+static void retire(struct rk_steps *steps, unsigned int taken)
+{
+	struct rk_instruction *program = steps->work->io.program;
+	unsigned int i;
+
+	if (!steps->cuts->replay && is_window(steps, 0))
+		*cut_byte(steps, steps->windows) |= 1 << steps->windows % 8;
+	for (i = 0; i < taken; i++)
+		steps->windows += is_window(steps, i);
+	steps->count -= taken;
+	__builtin_memmove(program, program + taken, steps->count * sizeof(*program));
+}
+
 /* If NMIs come too fast for a step to end, it is cut in two, down to single instructions. */
 static void flush(struct rk_steps *steps)
 {
@@ -42,7 +83,7 @@ static void flush(struct rk_steps *steps)
 	unsigned int most = steps->count, attempts = 0;
 
 	while (steps->count && steps->verdict == RK_VERDICT_OK) {
-		unsigned int taken = most < steps->count ? most : steps->count;
+		unsigned int taken = step_length(steps, most);
 		uint8_t following = program[taken].opcode;
 
 		program[taken].opcode = RK_OPCODE_END;
@@ -52,9 +93,7 @@ static void flush(struct rk_steps *steps)
 			steps->verdict = RK_VERDICT_OK;
 			most = (taken + 1) / 2;
 		} else {
-			steps->count -= taken;
-			__builtin_memmove(program, program + taken,
-					  steps->count * sizeof(*program));
+			retire(steps, taken);
 		}
 	}
 	steps->count = steps->cost = 0;

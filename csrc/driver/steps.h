@@ -5,12 +5,25 @@
 
 #include "server.h"
 
+#define RK_WINDOWS_MAX 1024 /* in the two powers of the longest key */
+
+/*
+ * Which windows began a step. IFMA keeps the running power in registers from one window to the
+ * next, and reduces it where a step ends. For a bad key, the wrong result depends on those places.
+ */
+struct rk_cuts {
+	bool replay; /* whether to cut where `bits` says, in the place of recording it */
+	uint8_t bits[RK_WINDOWS_MAX / 8];
+};
+
 struct rk_steps {
 	const struct rk_order *order;
 	struct rk_work *work;
+	struct rk_cuts *cuts;
 	enum rk_verdict verdict;  /* after anything but OK, nothing more is run */
 	bool wide;		  /* whether instructions take numbers as long as n */
 	unsigned int count, cost; /* of the instructions that wait */
+	unsigned int windows;	  /* that have been run */
 };
 
 void rk_steps_add(struct rk_steps *steps, enum rk_opcode opcode, uint8_t a, uint8_t b);
