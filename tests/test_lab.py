@@ -63,8 +63,10 @@ def spoil(lab, monkeypatch):
             if fault == "panic":
                 machine = replace(machine, command_line=f"{machine.command_line} rdinit=/missing")
             started.append(qemu := Qemu(machine))
-            if fault == "hang":
+            if fault in ("hang", "kvm"):
                 qemu.execute("stop")
+            if fault == "kvm":  # QEMU stops the guest, and prints this
+                os.write(qemu._log.fileno(), b"KVM internal error. Suberror: 1\n")
             return qemu
 
         monkeypatch.setattr(_guest, "Qemu", start)
@@ -88,6 +90,14 @@ def test_a_boot_is_tried_again_but_nothing_after_it(spoil, monkeypatch, caplog):
             with pytest.raises(regkey.Error, match="sysrq triggered crash"):
                 guest.run(command)
         assert len(started) == 3
+
+
+def test_a_guest_that_kvm_stops_is_given_up_at_once(spoil, monkeypatch):
+    monkeypatch.setattr(_boot, "LIMITS", (5, 5))
+    started = spoil("kvm", "kvm")
+    with pytest.raises(regkey.Error, match=r"KVM internal error.*Leave kvm off"):
+        Guest()
+    assert [qemu._process.poll() is None for qemu in started] == [False]
 
 
 def test_a_guest_that_never_boots_is_given_up(spoil, monkeypatch):

@@ -30,6 +30,10 @@ LIMITS = (60.0, 120.0, 300.0)
 log = logging.getLogger("regkey.lab")
 
 
+class KvmFailed(Error):
+    """KVM has stopped the guest, and would stop it again. QEMU itself lives on."""
+
+
 def boot(power_on: Callable[[], Qemu], *, all_cpus: bool) -> tuple[Qemu, Shell]:
     """Nothing of RegKey's has run in the guest yet, so another try cannot hide a fault of ours."""
     for attempt, limit in enumerate(LIMITS, 1):
@@ -39,6 +43,8 @@ def boot(power_on: Callable[[], Qemu], *, all_cpus: bool) -> tuple[Qemu, Shell]:
             shell = Shell(qemu.port, partial(check_alive, qemu))
             try:
                 status, errors = shell.run(ALL_CPUS if all_cpus else "true", len, limit)
+            except KvmFailed:
+                raise
             except Error as error:
                 cause = str(error)
             else:
@@ -55,5 +61,8 @@ def boot(power_on: Callable[[], Qemu], *, all_cpus: bool) -> tuple[Qemu, Shell]:
 
 def check_alive(qemu: Qemu) -> None:
     qemu.check_running()
-    if panic := re.search(r"Kernel panic - .*", qemu.console()):
+    console = qemu.console()
+    if failure := re.search(r"KVM(?: internal error|: entry failed).*", console):
+        raise KvmFailed(f"this machine's KVM cannot run the guest ({failure[0]}). Leave kvm off.")
+    if panic := re.search(r"Kernel panic - .*", console):
         raise Error(f"the guest has stopped: {panic[0]}")
