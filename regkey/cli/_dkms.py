@@ -19,6 +19,9 @@ from ._programs import run
 MODULES = Path("/lib/modules")
 SOURCES = Path("/usr/src")
 TREE = Path("/var/lib/dkms/regkey")
+SETTINGS = Path("/etc/dkms")
+# Where DKMS keeps its certificate unless its settings name another: on Ubuntu, and elsewhere.
+CERTIFICATES = Path("/var/lib/shim-signed/mok/MOK.der"), Path("/var/lib/dkms/mok.pub")
 DIGEST = re.compile(r"-[0-9a-f]{12}$")
 
 
@@ -71,6 +74,20 @@ def build(version: str, kernel: str) -> str:
         cause = next((line for line in lines if re.search(r"(?i)\berror\b", line)), error)
         raise Error(f"the module does not build for Linux {kernel}: {cause}") from None
     return kernel
+
+
+def how_to_trust_the_signature() -> str:
+    """The next step when Secure Boot refuses the module. It names the key that DKMS signed with."""
+    serial = bytes.fromhex(run("modinfo", "-F", "sig_key", "regkey").replace(":", " "))
+    if not serial:
+        return "DKMS did not sign it. Give DKMS a key in /etc/dkms/framework.conf for Secure Boot."
+    files = *SETTINGS.glob("framework.conf"), *SETTINGS.glob("framework.conf.d/*.conf")
+    settings = "\n".join(file.read_text(errors="replace") for file in files)
+    named = re.findall(r"""(?m)^\s*mok_certificate=["']?([^"'\s]+)""", settings)
+    for certificate in *map(Path, named), *CERTIFICATES:
+        if certificate.is_file() and serial in certificate.read_bytes():
+            return f"Run `mokutil --import {certificate}` for Secure Boot, and reboot."
+    return f"Enrol the certificate with the serial number {serial.hex()} by mokutil, and reboot."
 
 
 def remove(version: str) -> None:

@@ -134,5 +134,5 @@ def load() -> None:
     except Error as error:
         step = "`dmesg` gives the cause."
         if "Key was rejected" in str(error):
-            step = "Run `mokutil --import /var/lib/dkms/mok.pub` for Secure Boot, and reboot."
+            step = _dkms.how_to_trust_the_signature()
         raise Error(f"the module is installed, but {error} {step}") from None

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import regkey
-from regkey.cli import _install, _weaknesses
+from regkey.cli import _dkms, _install, _weaknesses
 from regkey.cli._app import run
 
 from ..deployment import page
@@ -26,6 +26,33 @@ def test_a_program_that_others_can_change_is_not_run_at_boot(tmp_path):
     tmp_path.chmod(0o770)
     with pytest.raises(regkey.Error, match=f"others than root can change {tmp_path},"):
         _install.check_only_root_writes(tmp_path / "env")
+
+
+@pytest.mark.parametrize(
+    ("serial", "step"),
+    [
+        ("AA:01\n", "mokutil --import debian`"),
+        ("AA:02\n", "mokutil --import ubuntu`"),
+        ("AA:03\n", "mokutil --import own`"),
+        ("AA:04\n", "serial number aa04"),
+        ("", "DKMS did not sign it"),
+    ],
+)
+def test_secure_boots_refusal_names_the_key_that_signed(monkeypatch, serial, step):
+    def program(name, *_):
+        if name == "modprobe":
+            raise regkey.Error("Key was rejected by service.")
+        return serial
+
+    for number, name in enumerate(["debian", "ubuntu", "own"], 1):
+        Path(name).write_bytes(b"\2\2\xaa%c" % number)
+    Path("framework.conf").write_text('# mok_certificate=x\nmok_certificate="own"\n')
+    monkeypatch.setattr(_dkms, "SETTINGS", Path())
+    monkeypatch.setattr(_dkms, "CERTIFICATES", (Path("ubuntu"), Path("debian")))
+    for module in _dkms, _install:
+        monkeypatch.setattr(module, "run", program)
+    with pytest.raises(regkey.Error, match=step):
+        _install.load()
 
 
 @pytest.mark.parametrize("tries", ["0", "-1", "many"])
