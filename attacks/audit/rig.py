@@ -1,6 +1,7 @@
 """A guest with a vault and keys, in which to try the module and its guards."""
 
 import base64
+import re
 import shlex
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -110,7 +111,8 @@ class Rig:
         panic(self.guest)
 
     def shut_down(self, way: str) -> None:
-        """Go down by "reboot", "poweroff", "halt" or "kexec", and stop short of any reset."""
+        """Go down by "reboot", "poweroff", "halt", "kexec" or "sysrq-b", short of any reset."""
+        commands = {"kexec": "python3 kexec.py", "sysrq-b": "echo b >/proc/sysrq-trigger"}
 
         def is_down() -> bool:
             if way == "kexec":
@@ -120,7 +122,7 @@ class Rig:
             return "shutdown" in self.guest.monitor("info status")
 
         self.guest._qemu.execute("set-action", shutdown="pause")
-        set_off(self.guest, "python3 kexec.py" if way == "kexec" else f"{way} -f")
+        set_off(self.guest, commands.get(way, f"{way} -f"))
         wait_until(is_down, way)
 
     def debug_registers(self) -> list[bytes]:
@@ -129,6 +131,13 @@ class Rig:
             b"".join(cpu[f"dr{number}"].to_bytes(8, "little") for number in range(4))
             for cpu in self.guest.registers()
         ]
+
+    def vector_registers(self, cpu: int) -> list[int]:
+        """YMM0-YMM15 of one CPU, as QEMU's monitor shows them."""
+        text = self.guest.monitor(f"info registers {cpu}")
+        values = re.findall(r"YMM\d\d=((?:[0-9a-f]{16} ?){4})", text)
+        assert len(values) == 16
+        return [int(value.replace(" ", ""), 16) for value in values]
 
     def found(self, signatures: Iterable[bytes] = (), more: Iterable[Pattern] = ()) -> set[str]:
         """The names of the secrets that an atomic dump, taken now, holds a fragment of."""

@@ -142,6 +142,7 @@ def test_backtraces_whatever_else_is_traced(boot, kernel, count):
     assert "breakpoints, hotplug, suspend, nmi, idle, reboot\n" in status
     assert "no log guard" in status
     assert "no kdump guard" in status
+    assert "no panic guard" in status
 
 
 def nmi_in_the_core(rig):
@@ -189,13 +190,17 @@ def frames_in_the_core(rig):
     return [frame[:15] for frame in frames if frame[16] in rig.core]
 
 
+def keep_cpu_0_in_the_core(rig):
+    rig.guest.start(f"taskset -c 0 python3 -uc {shlex.quote(ALWAYS_IN_THE_CORE)}")
+    rig.run("until grep -q ready /tmp/output; do sleep 0.1; done")
+
+
 def panic_while_signing(rig, parameters=""):
     rig.load(parameters)
     signer = rig.signer("sealed", cpu=0)
     signer.stop()
     signatures = signer.signatures()
-    rig.guest.start(f"taskset -c 0 python3 -uc {shlex.quote(ALWAYS_IN_THE_CORE)}")
-    rig.run("until grep -q ready /tmp/output; do sleep 0.1; done")
+    keep_cpu_0_in_the_core(rig)
     rig.panic()
     return rig.found(signatures)
 
@@ -207,6 +212,7 @@ def test_a_panic(boot):
     """
     assert panic_while_signing(rig := boot()) == set()
     assert frames_in_the_core(rig) == []
+    assert rig.debug_registers() == [bytes(32)] * 2
 
 
 @pytest.mark.parametrize("guarded", [True, False], ids=["guarded", "control"])
@@ -215,26 +221,12 @@ def test_a_panic_that_stops_the_cpus_for_kdump(boot, guarded):
         # This takes kdump's path, up to where it would start the second kernel.
         with boot(boot_arguments="crash_kexec_post_notifiers") as rig:
             rig.run(f"echo 0 >{KPROBES_ENABLED}")  # the guard must not depend on them
-            found = panic_while_signing(rig, "" if guarded else "without=kdump")
-            frames = frames_in_the_core(rig)
+            found = panic_while_signing(rig, "" if guarded else "without=kdump,panic")
+            frames, vectors = frames_in_the_core(rig), rig.vector_registers(0)
         if leaked := sum(is_random(word) for frame in frames for word in frame):
             break
         if frames and guarded:
             break
     assert frames
+    assert any(vectors) != guarded
     assert (leaked, found) == (0, set()) if guarded else leaked
-
-
-@pytest.mark.sample("reboot")
-@pytest.mark.parametrize("way", ["reboot", "poweroff", "halt", "kexec"])
-def test_a_shutdown(boot, way):
-    def holders_after(parameters):
-        with boot() as rig:
-            rig.load(parameters)
-            rig.shut_down(way)
-            names = {rig.keys.master.key: "the key", bytes(32): "zeros"}
-            return [names.get(registers) for registers in rig.debug_registers()]
-
-    assert holders_after("") == ["zeros", "zeros"]
-    first = "zeros" if way == "kexec" else "the key"  # Linux clears the CPU that makes the jump
-    assert holders_after("without=reboot") == [first, "the key"]

@@ -11,7 +11,10 @@
 
 #define RK_DEVICE_NAME "regkey"
 
-/* Raise it with any change here, in a request or in a payload. RK_IOCTL_VERSION never changes. */
+/*
+ * Raise it with any change here, in a request or in a payload. A guard that is added at the end is
+ * no such change, since an older module rightly reports it as off. RK_IOCTL_VERSION never changes.
+ */
 #define RK_ABI_VERSION 4
 
 enum rk_guard {
@@ -23,10 +26,12 @@ enum rk_guard {
 	RK_GUARD_KDUMP,
 	RK_GUARD_IDLE,
 	RK_GUARD_REBOOT,
+	RK_GUARD_PANIC,
 	RK_GUARDS
 };
 
-#define RK_GUARD_NAMES "breakpoints", "hotplug", "suspend", "log", "nmi", "kdump", "idle", "reboot"
+#define RK_GUARD_NAMES                                                                             \
+	"breakpoints", "hotplug", "suspend", "log", "nmi", "kdump", "idle", "reboot", "panic"
 
 enum rk_master_state {
 	RK_LOCKED,

@@ -12,7 +12,7 @@
 #include <linux/user_namespace.h>
 
 /* Twice this is more than the frames below an ioctl take, with an interrupt's on top of them. */
-#define STACK_RESIDUE 1408
+#define STACK_RESIDUE 1536
 
 static unsigned long (*active_guards)(void);
 

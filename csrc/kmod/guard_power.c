@@ -12,10 +12,17 @@
 
 static enum cpuhp_state hotplug_state;
 
+/* Linux runs it on the processor that goes offline. */
+static int on_offline(unsigned int cpu)
+{
+	rk_master_clear_here();
+	return 0;
+}
+
 int rk_hotplug_install(void)
 {
-	int state = cpuhp_setup_state_nocalls(CPUHP_AP_ONLINE_DYN, "regkey:master", NULL,
-					      rk_master_leave_cpu);
+	int state =
+		cpuhp_setup_state_nocalls(CPUHP_AP_ONLINE_DYN, "regkey:master", NULL, on_offline);
 
 	hotplug_state = state;
 	return min(state, 0);

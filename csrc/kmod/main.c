@@ -28,6 +28,8 @@ static const struct {
 			     "ftrace, enabled, on crash_save_cpu", rk_kdump_works },
 	[RK_GUARD_IDLE] = { rk_idle_install, rk_idle_remove, "a limit on CPU latency" },
 	[RK_GUARD_REBOOT] = { rk_reboot_install, rk_reboot_remove, "a reboot notifier" },
+	[RK_GUARD_PANIC] = { rk_panic_install, rk_panic_remove,
+			     "ftrace, enabled, on the functions that stop a CPU", rk_hooks_work },
 };
 
 static unsigned long installed;
@@ -35,8 +37,9 @@ static unsigned long installed;
 static char *without[RK_GUARDS];
 static unsigned int without_count;
 module_param_array(without, charp, &without_count, 0444);
-MODULE_PARM_DESC(without,
-		 "Guards to go without: breakpoints,hotplug,suspend,log,nmi,kdump,idle,reboot");
+MODULE_PARM_DESC(
+	without,
+	"Guards to go without: breakpoints,hotplug,suspend,log,nmi,kdump,idle,reboot,panic");
 
 static bool __init cpu_can_run_core(void)
 {

@@ -4,6 +4,9 @@
  *
  * A processor can lose it, and cannot get it back from another without a copy in memory. So the
  * core proves the key in every run, and a request moves to a processor that still has it.
+ *
+ * A request holds no lock, since its caller may be kept off the processors for any time, by a low
+ * priority or by a page fault. Each of its runs asks anew whether its vault is the one loaded.
  */
 #include "compat.h"
 #include "module.h"
@@ -11,62 +14,111 @@
 #include <linux/cpu.h>
 #include <linux/log2.h>
 #include <linux/mm.h>
+#include <linux/mutex.h>
 #include <linux/random.h>
-#include <linux/rwsem.h>
 #include <linux/sched/signal.h>
+#include <linux/seqlock.h>
 #include <linux/slab.h>
 #include <linux/smp.h>
 #include <linux/uaccess.h>
 
 #include <asm/debugreg.h>
 
-/* Requests hold it for reading, but for read_message(). Take it before the hotplug lock. */
-static DECLARE_RWSEM(master_lock);
-static bool unlocked, asleep;
+/* Orders unlocking, locking and sleep. Take it before the hotplug lock. */
+static DEFINE_MUTEX(master_lock);
+static bool asleep;
+static bool in_registers; /* from before the first processor is loaded until the last is cleared */
+
+/* What requests see. A vault appears here after its key is loaded, and goes before the key does. */
+static DEFINE_SEQLOCK(vault_lock);
+static bool unlocked;
+static u8 vault_check[RK_CHECK_SIZE];
 
 /* The processors that had the key when they were last asked. Bits are cleared under no lock. */
 static struct cpumask holders;
 
+/* Also gives the vault's check value, which is zeros when locked. */
+static enum rk_master_state read_vault(u8 check[RK_CHECK_SIZE])
+{
+	enum rk_master_state state;
+	unsigned int sequence;
+
+	do {
+		sequence = read_seqbegin(&vault_lock);
+		memcpy(check, vault_check, RK_CHECK_SIZE);
+		state = cpumask_intersects(&holders, cpu_online_mask) ? RK_UNLOCKED : RK_LOST;
+		if (!unlocked)
+			state = RK_LOCKED;
+	} while (read_seqretry(&vault_lock, sequence));
+	return state;
+}
+
+/* NULL stands for no vault. */
+static void publish_vault(const u8 *check)
+{
+	write_seqlock(&vault_lock);
+	unlocked = check;
+	if (check)
+		memcpy(vault_check, check, RK_CHECK_SIZE);
+	else
+		memset(vault_check, 0, RK_CHECK_SIZE);
+	write_sequnlock(&vault_lock);
+}
+
+/* RK_OK if the vault with this check value is the one loaded, or else why it is not. */
+static enum rk_status vault_status(const u8 *check)
+{
+	u8 loaded[RK_CHECK_SIZE];
+
+	if (read_vault(loaded) != RK_UNLOCKED)
+		return RK_NO_MASTER;
+	return memcmp(loaded, check, RK_CHECK_SIZE) ? RK_OTHER_VAULT : RK_OK;
+}
+
 struct run {
+	const struct rk_platform *platform;
 	rk_core_routine *routine;
 	struct rk_core_io *io;
-	const void *master;
 	struct rk_rsa_io *in_arena; /* in the place of `io` */
 };
 
-/* Preemption must be off, or the task bound to its processor. */
+/*
+ * With preemption off, no other key can be loaded into this processor meanwhile. So a request that
+ * has outlived its vault never strikes a processor off for holding the next vault's key.
+ */
 static int run_here(void *argument)
 {
+	enum rk_verdict verdict = RK_VERDICT_WRONG_MASTER;
 	const struct run *run = argument;
-	enum rk_verdict verdict = run->in_arena
-					  ? rk_arena_run(run->routine, run->in_arena)
-					  : rk_section_run(run->routine, run->io, run->master);
+	unsigned int cpu = get_cpu();
 
-	if (verdict == RK_VERDICT_WRONG_MASTER)
-		cpumask_clear_cpu(smp_processor_id(), &holders);
+	if (cpumask_test_cpu(cpu, &holders) && vault_status(run->platform->check) == RK_OK) {
+		verdict = run->in_arena ? rk_arena_run(run->routine, run->in_arena)
+					: rk_section_run(run->routine, run->io, NULL);
+		if (verdict == RK_VERDICT_WRONG_MASTER)
+			cpumask_clear_cpu(cpu, &holders);
+	}
+	put_cpu();
 	return verdict;
 }
 
 /* With the hotplug lock held. A worker does it: an IPI may not be allowed the vector registers. */
-static int run_on(unsigned int cpu, struct run *run)
+static int call_on(unsigned int cpu, int (*function)(void *), const void *argument)
 {
-	return smp_call_on_cpu(cpu, run_here, run, false);
+	return smp_call_on_cpu(cpu, function, (void *)argument, false);
 }
 
 static enum rk_verdict run_on_a_holder(struct run *run)
 {
-	int verdict = RK_VERDICT_WRONG_MASTER;
+	int verdict = run_here(run);
 	unsigned int cpu;
 
-	if (cpumask_test_cpu(get_cpu(), &holders))
-		verdict = run_here(run);
-	put_cpu();
 	if (verdict != RK_VERDICT_WRONG_MASTER)
 		return verdict;
 
 	cpus_read_lock();
 	for_each_cpu_and(cpu, &holders, cpu_online_mask) {
-		verdict = run_on(cpu, run);
+		verdict = call_on(cpu, run_here, run);
 		if (verdict != RK_VERDICT_WRONG_MASTER)
 			break;
 	}
@@ -74,17 +126,18 @@ static enum rk_verdict run_on_a_holder(struct run *run)
 	return verdict;
 }
 
-static enum rk_verdict run_core(const struct rk_platform *unused, rk_core_routine *routine,
+static enum rk_verdict run_core(const struct rk_platform *platform, rk_core_routine *routine,
 				struct rk_core_io *io)
 {
 	cond_resched(); /* an RSA request is hundreds of runs */
-	return run_on_a_holder(&(struct run){ .routine = routine, .io = io });
+	return run_on_a_holder(&(struct run){ .platform = platform, .routine = routine, .io = io });
 }
 
-static enum rk_verdict run_in_arena(const struct rk_platform *unused, rk_core_routine *routine,
+static enum rk_verdict run_in_arena(const struct rk_platform *platform, rk_core_routine *routine,
 				    struct rk_rsa_io *io)
 {
-	return run_on_a_holder(&(struct run){ .routine = routine, .in_arena = io });
+	return run_on_a_holder(
+		&(struct run){ .platform = platform, .routine = routine, .in_arena = io });
 }
 
 static void *new_work(size_t size)
@@ -122,61 +175,39 @@ static bool hash(const uint8_t *head, size_t head_size, const uint8_t *tail, siz
 	return true;
 }
 
-struct rk_rtm rk_rtm;
-static struct rk_latch latch;
-
-static enum rk_status read_message(const struct rk_request *request, size_t offset, void *to,
-				   size_t size);
-
-static struct rk_platform platform = {
-	.latch = &latch,
-	.random = random_seed,
-	.sha256 = hash,
-	.run = run_core,
-	.run_in_arena = run_in_arena,
-	.new_work = new_work,
-	.free_work = free_work,
-	.rtm = &rk_rtm,
-	.rest = rest,
-	.read = read_message,
-};
-
-static enum rk_master_state state(void)
-{
-	if (!unlocked)
-		return RK_LOCKED;
-	return cpumask_intersects(&holders, cpu_online_mask) ? RK_UNLOCKED : RK_LOST;
-}
-
-/*
- * A caller can make a page fault last for ever, and that must not keep the key from being locked.
- * So the lock is let go meanwhile, and afterwards the vault must still be the request's.
- */
 static enum rk_status read_message(const struct rk_request *request, size_t offset, void *to,
 				   size_t size)
 {
-	bool failed;
-
-	up_read(&master_lock);
-	failed = copy_from_user(to, u64_to_user_ptr(request->message_address + offset), size);
-	down_read(&master_lock);
-	if (failed)
+	if (copy_from_user(to, u64_to_user_ptr(request->message_address + offset), size))
 		return RK_BAD_ADDRESS;
-	if (fatal_signal_pending(current))
-		return RK_TRY_AGAIN;
-	if (state() != RK_UNLOCKED)
-		return RK_NO_MASTER;
-	return RK_EQUAL(platform.check, request->check) ? RK_OK : RK_OTHER_VAULT;
+	return fatal_signal_pending(current) ? RK_TRY_AGAIN : RK_OK;
 }
+
+struct rk_rtm rk_rtm;
+static struct rk_latch latch;
 
 enum rk_status rk_master_serve(struct rk_request *request, void *payload, const void *message)
 {
-	enum rk_status status = RK_NO_MASTER;
+	struct rk_platform platform = {
+		.latch = &latch,
+		.random = random_seed,
+		.sha256 = hash,
+		.run = run_core,
+		.run_in_arena = run_in_arena,
+		.new_work = new_work,
+		.free_work = free_work,
+		.rtm = &rk_rtm,
+		.rest = rest,
+		.has_ifma = rk_has_ifma,
+		.read = read_message,
+	};
+	enum rk_status status;
 
-	down_read(&master_lock);
-	if (state() == RK_UNLOCKED)
-		status = rk_driver_serve(&platform, request, payload, message);
-	up_read(&master_lock);
+	if (read_vault(platform.check) != RK_UNLOCKED)
+		return RK_NO_MASTER;
+	status = rk_driver_serve(&platform, request, payload, message);
+	if (status == RK_NO_MASTER && vault_status(platform.check) == RK_OTHER_VAULT)
+		return RK_OTHER_VAULT;
 	return status;
 }
 
@@ -184,15 +215,12 @@ void rk_master_describe(struct rk_device_status *status)
 {
 	unsigned int cpu;
 
-	down_read(&master_lock);
-	status->state = state();
+	status->state = read_vault(status->check);
 	status->latched = rk_latch_is_tripped(&latch);
-	RK_COPY(status->check, platform.check);
 	for_each_online_cpu(cpu) {
 		status->cpus_online++;
 		status->cpus_with_key += cpumask_test_cpu(cpu, &holders);
 	}
-	up_read(&master_lock);
 }
 
 static int prove(const struct rk_unlock *unlock)
@@ -204,25 +232,31 @@ static int prove(const struct rk_unlock *unlock)
 	return RK_EQUAL(io.check, unlock->check) ? 0 : -EKEYREJECTED;
 }
 
+static int load_here(void *master)
+{
+	return rk_section_run(rk_load_debug_registers, NULL, master);
+}
+
 static int load_everywhere(const struct rk_unlock *unlock)
 {
-	struct run load = { .routine = rk_load_debug_registers, .master = unlock->master };
 	unsigned int cpu;
 	int error = 0;
 
-	unlocked = true;
-	RK_COPY(platform.check, unlock->check);
-	platform.has_ifma = rk_has_ifma;
+	if (vault_status(unlock->check) != RK_OK) {
+		publish_vault(NULL);
+		cpumask_clear(&holders);
+	}
+	WRITE_ONCE(in_registers, true);
 	rk_idle_keep_powered(true);
 	cpus_read_lock();
-	cpumask_clear(&holders);
 	for_each_online_cpu(cpu) {
-		if (run_on(cpu, &load) == RK_VERDICT_OK)
+		if (call_on(cpu, load_here, unlock->master) == RK_VERDICT_OK)
 			cpumask_set_cpu(cpu, &holders);
 		else
 			error = -EAGAIN;
 	}
 	cpus_read_unlock();
+	publish_vault(unlock->check);
 	return error;
 }
 
@@ -233,57 +267,62 @@ int rk_master_unlock(const struct rk_unlock *unlock)
 
 	if (error)
 		return error;
-	down_write(&master_lock);
+	mutex_lock(&master_lock);
 	if (asleep)
 		error = -EAGAIN;
-	else if (state() == RK_UNLOCKED && !RK_EQUAL(platform.check, unlock->check))
+	else if (vault_status(unlock->check) == RK_OTHER_VAULT)
 		error = -EBUSY;
 	else
 		error = load_everywhere(unlock);
-	up_write(&master_lock);
+	mutex_unlock(&master_lock);
 	return error;
 }
 
-static void clear_here(void *unused)
+bool rk_master_is_in_registers(void)
+{
+	return READ_ONCE(in_registers);
+}
+
+void rk_master_clear_here(void)
 {
 	int number;
 
+	if (!rk_master_is_in_registers())
+		return;
 	for (number = 0; number < HBP_NUM; number++)
 		set_debugreg(0UL, number);
 	cpumask_clear_cpu(smp_processor_id(), &holders);
 }
 
-int rk_master_leave_cpu(unsigned int cpu)
+static void clear_on_interrupt(void *unused)
 {
-	if (READ_ONCE(unlocked))
-		clear_here(NULL);
-	return 0;
+	rk_master_clear_here();
 }
 
+/* The core runs with interrupts off, so this also waits for each run that has begun. */
 static void clear_everywhere(void)
 {
-	lockdep_assert_held_write(&master_lock);
+	lockdep_assert_held(&master_lock);
 	cpus_read_lock();
-	if (unlocked)
-		on_each_cpu(clear_here, NULL, true);
+	on_each_cpu(clear_on_interrupt, NULL, true);
+	WRITE_ONCE(in_registers, false);
 	cpus_read_unlock();
 	rk_idle_keep_powered(false);
 }
 
 void rk_master_lock(void)
 {
-	down_write(&master_lock);
+	mutex_lock(&master_lock);
+	publish_vault(NULL);
 	clear_everywhere();
-	WRITE_ONCE(unlocked, false);
-	memset(platform.check, 0, sizeof(platform.check));
-	up_write(&master_lock);
+	mutex_unlock(&master_lock);
 }
 
 void rk_master_set_asleep(bool now_asleep)
 {
-	down_write(&master_lock);
+	mutex_lock(&master_lock);
 	asleep = now_asleep;
 	if (asleep)
 		clear_everywhere();
-	up_write(&master_lock);
+	mutex_unlock(&master_lock);
 }

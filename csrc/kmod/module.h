@@ -24,7 +24,7 @@ enum rk_verdict rk_arena_run(rk_core_routine *routine, struct rk_rsa_io *io);
 int rk_device_register(unsigned long (*guards)(void));
 void rk_device_deregister(void);
 
-/* master.c. Every function may sleep. */
+/* master.c */
 
 extern struct rk_rtm rk_rtm;
 
@@ -33,11 +33,12 @@ void rk_master_lock(void);
 enum rk_status rk_master_serve(struct rk_request *request, void *payload, const void *message);
 void rk_master_describe(struct rk_device_status *status);
 
-/* Clears the key from the processor that runs it, which is `cpu`. For a hotplug callback. */
-int rk_master_leave_cpu(unsigned int cpu);
-
 /* Clears the key everywhere and refuses to unlock, or accepts an unlock again. */
 void rk_master_set_asleep(bool asleep);
+
+/* Unlike the functions above, these two never sleep, and work in an NMI and during a panic. */
+bool rk_master_is_in_registers(void);
+void rk_master_clear_here(void); /* the caller must stay on its processor */
 
 /* section.c and secret.S */
 
@@ -61,6 +62,13 @@ void rk_section_abort(struct pt_regs *regs);
 
 unsigned int rk_section_aborts(void);
 
+/* Wipes the vector registers of a run that this processor was stopped in, and will never resume. */
+void rk_section_abandon(void);
+
+/* Only rk_secret_call calls it. */
+enum rk_verdict rk_section_enter(struct rk_core_io *io, const void *master,
+				 rk_core_routine *routine);
+
 /* guard_*.c. Each installs its guard or returns an errno, and removes an installed one. */
 
 int rk_breakpoints_install(void);
@@ -79,6 +87,8 @@ int rk_idle_install(void);
 void rk_idle_remove(void);
 int rk_reboot_install(void);
 void rk_reboot_remove(void);
+int rk_panic_install(void);
+void rk_panic_remove(void);
 
 /* Whether an installed guard can still be relied on. */
 bool rk_nmi_works(void);

@@ -3,7 +3,6 @@
  * All the code that has secrets in registers, between two labels, and the one way into it.
  * Each routine clears its registers before it passes rk_secret_end.
  */
-#include <asm/nospec-branch.h>
 #include <linux/cfi_types.h>
 #include <linux/linkage.h>
 #include <linux/objtool.h>
@@ -40,15 +39,20 @@ SYM_FUNC_START(rk_secret_call)
 	.endr
 	mov %rsp, (%rcx)
 	vzeroupper /* Mimosa's SSE instructions would wait for the upper halves */
-	CALL_NOSPEC rdx
+	call rk_section_enter
 SYM_INNER_LABEL(rk_secret_return, SYM_L_GLOBAL)
 	ANNOTATE_NOENDBR
-	cmpb $0, rk_has_ifma(%rip)
-	je 1f
-	RK_WIPE_AVX512 /* both are from core.S */
-1:	RK_WIPE_AVX2
+	call rk_secret_wipe_vectors
 	.irp register, r15, r14, r13, r12, rbx, rbp
 	pop %\register
 	.endr
 	RET
 SYM_FUNC_END(rk_secret_call)
+
+SYM_FUNC_START(rk_secret_wipe_vectors)
+	cmpb $0, rk_has_ifma(%rip)
+	je 1f
+	RK_WIPE_AVX512 /* both are from core.S */
+1:	RK_WIPE_AVX2
+	RET
+SYM_FUNC_END(rk_secret_wipe_vectors)

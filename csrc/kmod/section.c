@@ -21,16 +21,28 @@
 extern const char rk_secret_start[], rk_secret_end[], rk_secret_return[];
 enum rk_verdict rk_secret_call(struct rk_core_io *io, const void *master, rk_core_routine *routine,
 			       unsigned long *stack);
+void rk_secret_wipe_vectors(void);
 
 struct section {
 	unsigned long stack; /* the stack pointer that rk_secret_return expects */
-	bool aborted;
+	bool running, aborted;
 };
 
 bool rk_has_ifma __ro_after_init;
 
 static DEFINE_PER_CPU(struct section, sections);
 static atomic_t aborts;
+
+/*
+ * The indirect call is made in C, so that the compiler gives it whatever form the kernel's
+ * control-flow integrity needs: FineIBT faults on a bare one. No tracer may follow this function,
+ * since an aborted run never returns through it.
+ */
+notrace enum rk_verdict rk_section_enter(struct rk_core_io *io, const void *master,
+					 rk_core_routine *routine)
+{
+	return routine(io, master);
+}
 
 static bool attempt(rk_core_routine *routine, struct rk_core_io *io, const void *master,
 		    enum rk_verdict *verdict)
@@ -43,7 +55,9 @@ static bool attempt(rk_core_routine *routine, struct rk_core_io *io, const void 
 	local_irq_save(flags);
 	section = this_cpu_ptr(&sections);
 	WRITE_ONCE(section->aborted, false);
+	WRITE_ONCE(section->running, true);
 	*verdict = rk_secret_call(io, master, routine, &section->stack);
+	WRITE_ONCE(section->running, false);
 	finished = !READ_ONCE(section->aborted);
 	local_irq_restore(flags);
 	kernel_fpu_end();
@@ -78,6 +92,12 @@ void rk_section_abort(struct pt_regs *regs)
 	regs->sp = section->stack;
 	WRITE_ONCE(section->aborted, true);
 	atomic_inc(&aborts);
+}
+
+void rk_section_abandon(void)
+{
+	if (this_cpu_read(sections.running))
+		rk_secret_wipe_vectors();
 }
 
 unsigned int rk_section_aborts(void)

@@ -13,6 +13,7 @@ WITHOUT_GUARD = {
     "kdump": "kdump copies the core's registers into the crash dump",
     "idle": "a core in a deep idle state may save the master key to RAM",
     "reboot": "the master key stays in the registers after a shutdown or a kexec",
+    "panic": "the master key stays in the registers after a panic or an emergency restart",
 }
 SAVES_TO_RAM = ("sev_snp", "debug_swap")  # kvm_amd turns off those that the machine lacks
 UNATTENDED = "/etc/regkey/unattended"  # the units' EnvironmentFile, which only root can read

@@ -30,6 +30,18 @@ def test_the_exported_tree_builds_without_a_warning(cli, kernel):
     assert {"objtool" in warning for warning in warnings(log)} == {True, False}
 
 
+def test_only_the_compiler_makes_indirect_calls(kernel):
+    """Under FineIBT, one that is written in assembly faults. The lab's kernels are without it."""
+    built = _kernel.kernel(kernel).build("regkey", _kmod.SOURCES).path.parent
+
+    def indirect_calls(name):
+        listing = subprocess.check_output(["objdump", "-dr", built / name], text=True)
+        return re.findall(r"__x86_indirect\w*|(?:call|jmp) +\*.*", listing)
+
+    assert indirect_calls("secret.o") == []
+    assert indirect_calls("section.o")
+
+
 def test_no_per_cpu_array_is_taken_whole():
     """From Linux 7.2 with GCC 14, that fails to compile, or panics. The lab's kernels accept it."""
     source = "".join(path.read_text() for path in _kmod.SOURCES.glob("*.c"))

@@ -100,7 +100,7 @@ def test_cores_stay_powered_while_they_hold_the_key(shared_rig):
     rig.load("without=idle,reboot")  # which unloads the module that was unlocked
     assert may_idle_deeply(rig)
     status = rig.run("regkey status").stdout
-    assert "breakpoints, hotplug, suspend, log, nmi, kdump\n" in status
+    assert "breakpoints, hotplug, suspend, log, nmi, kdump, panic\n" in status
     assert "no idle guard" in status
     assert "no reboot guard" in status
 

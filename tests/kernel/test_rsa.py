@@ -40,6 +40,14 @@ def test_nist(vectors, rig, bits, mode):
     assert [signature.hex() for signature in results[bits]] == [case["S"] for case in cases]
 
 
+def test_a_starved_signer_holds_up_neither_unlocking_nor_signing_nor_locking(rig):
+    """Had one of them waited for the starved request, that would have given its signature."""
+    rig.put("rsa.pem", wrapped(key_of(4096), rig.keys.master, "sealed").encode())
+    outcome = rig.run("python3 starved_signer.py").stdout
+    assert outcome.startswith("0 signatures, then: ")
+    assert "locked" in outcome
+
+
 def test_every_size_agrees_with_cryptography_and_what_ram_holds(boot, tmp_path):
     keys = Keys(tmp_path / "keys")
     rig = boot(

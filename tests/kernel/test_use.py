@@ -33,7 +33,7 @@ def test_from_unlock_to_lock(shared_rig):
     assert "group regkey" in fails(rig, SIGN, "outsider")
     status = rig.run("regkey status", user="signer").stdout
     assert f"unlocked (vault {rig.keys.master.check[:4].hex()})" in status
-    assert "breakpoints, hotplug, suspend, log, nmi, kdump, idle, reboot\n" in status
+    assert "breakpoints, hotplug, suspend, log, nmi, kdump, idle, reboot, panic\n" in status
     assert "virtual machine" in status
 
     # With no vault file and no passphrase. Keys move freely between the backends.
