@@ -99,6 +99,15 @@ def with_backports_only():
     return with_both_kernels().after("Removing the older kernel", script)
 
 
+def with_a_desktop():
+    """With Plymouth and LightDM. Having no X server, LightDM quits Plymouth and then fails."""
+    script = """apt-get install plymouth lightdm lightdm-autologin-greeter; apt-get clean
+        mkdir -p /etc/lightdm/lightdm.conf.d /etc/systemd/system/lightdm.service.d
+        printf '[LightDM]\\nlogind-check-graphical=false\\n' >/etc/lightdm/lightdm.conf.d/test.conf
+        printf '[Service]\\nRestart=no\\n' >/etc/systemd/system/lightdm.service.d/test.conf"""
+    return with_tools().after("Installing Plymouth and LightDM", script)
+
+
 def from_the_tree(root, doing, script):
     """Run a script in a copy of the working tree."""
     listing = git("ls-files", "-zco", "--exclude-standard", *BUILD_INPUTS.split())
@@ -121,6 +130,16 @@ def fresh(kernel):
     _, pip, _ = page.commands(install)
     root = from_the_tree(with_tools(), "Installing RegKey with pip", pip)
     return root if kernel == "stable" else root.over(with_backports_only())
+
+
+def desktop():
+    """Up to `regkey kmod install`, on a desktop. DKMS has built the module already."""
+    return with_the_module_built(fresh("stable"), "/opt/regkey").over(with_a_desktop())
+
+
+def with_the_module_built(root, venv):
+    build = f"{venv}/bin/python -c {shlex.quote(BUILD_ONLY)} $(ls /usr/lib/modules)"
+    return root.after("Building the module", build)
 
 
 def old_release():
@@ -146,5 +165,4 @@ def upgradable():
     apt, pip, *_ = page.commands(upgrade)
     script = f"cp -a /opt/regkey /tmp\n{apt}\n{pip}\nmv /opt/regkey {UPGRADED}; mv /tmp/regkey /opt"
     root = from_the_tree(old_release(), "Upgrading RegKey with pip", script)
-    build = f"{UPGRADED}/bin/python -c {shlex.quote(BUILD_ONLY)} $(ls /usr/lib/modules)"
-    return root.over(with_both_kernels()).after("Building the module for both kernels", build)
+    return with_the_module_built(root.over(with_both_kernels()), UPGRADED)

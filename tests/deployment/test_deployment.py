@@ -25,20 +25,24 @@ PROMPT = "Vault passphrase"
 INIT_AND_UNLOCK = ("New vault passphrase", TYPED), ("The same again", TYPED), (PROMPT, TYPED)
 
 VAULT = "/root/.local/share/regkey/vault.json"
-ALL_GUARDS = "breakpoints, hotplug, suspend, log, nmi, kdump, idle, reboot"
+ALL_GUARDS = "breakpoints, hotplug, suspend, log, nmi, kdump, idle, reboot, panic"
 HTTPS = "curl -sS --cacert /etc/nginx/www.crt -o /dev/null https://localhost/"
 EVERY_FILE = "find /etc /usr /opt /var/lib/dkms /var/lib/systemd /root -xdev"
+ONLY_PLYMOUTH_IS_AWAITED = (
+    """[ "$(systemctl list-jobs | awk '$4 == "running" { print $2 }')" """
+    "= plymouth-quit-wait.service ]"
+)
 WARNING = re.compile(r"(?im)^.*(warning|objtool).*$")
 
 on_each_kernel = pytest.mark.parametrize("kernel", ["backports", "stable"])
 
 
 @contextmanager
-def machine_with(root):
+def machine_with(root, await_first_boot=None):
     machine = Machine(root, Path.cwd())
     try:
         machine.power_on(machine.kernels[0])
-        await_boot(machine)
+        (await_first_boot or await_boot)(machine)
         yield machine
     finally:
         machine.power_off()
@@ -87,6 +91,27 @@ def test_from_installation_to_removal(kernel):
         remove(machine)
 
 
+def test_a_desktop_asks_for_the_passphrase_and_then_finishes_booting():
+    """There the display manager quits Plymouth, so whatever waits for that must not delay it."""
+    with machine_with(roots.desktop(), await_desktop) as machine:
+        install(machine)
+        machine.at_the_console(*page.blocks("Make a vault"), *INIT_AND_UNLOCK)
+        machine.reboot()
+        machine.wait_until(f"grep -aq '{PROMPT}' /dev/vcs || {ONLY_PLYMOUTH_IS_AWAITED}")
+        assert PROMPT in machine.screen(), machine.run("systemctl list-jobs")
+        machine.run("systemctl is-active plymouth-start && ! plymouth --ping")
+        assert machine.run("systemctl is-active lightdm", status=3) == "inactive\n"
+        machine.answer(PROMPT, TYPED)
+        await_desktop(machine)
+        assert_unlocked(machine)
+
+        machine.suspend_and_wake()
+        machine.wait_until("[ $(fgconsole) = 11 ]")
+        machine.answer(PROMPT, TYPED)
+        await_resume(machine)
+        assert_unlocked(machine)
+
+
 @on_each_kernel
 def test_objtool_would_have_warned(kernel):
     """The control for `assert_built_without_a_warning`, built in the chroot."""
@@ -102,6 +127,8 @@ def install(machine):
     assert "Installed and loaded" in machine.run(command)
     assert_built_without_a_warning(machine)
     assert machine.run("stat -c '%G %a' /dev/regkey") == "regkey 660\n"
+    advice = "from regkey.cli import _dkms; print(_dkms.how_to_trust_the_signature())"
+    assert "/var/lib/dkms/mok.pub" in machine.run(f"/opt/regkey/bin/python -c '{advice}'")
     units = "/usr/local/lib/systemd/system/regkey-*"
     assert machine.run(f"systemd-analyze verify --man=no {units}") == ""
 
@@ -226,6 +253,12 @@ def refuse_the_prompt(machine):
 
 def await_boot(machine):
     machine.run("systemctl is-system-running --wait || { systemctl --failed; false; }")
+
+
+def await_desktop(machine):
+    """The boot has ended, and systemd has started LightDM."""
+    machine.run("systemctl is-system-running --wait || systemctl --failed")
+    assert machine.run("systemctl show -P ExecMainPID lightdm") != "0\n"
 
 
 def await_resume(machine):
