@@ -19,10 +19,12 @@ from ..forensics._findings import Findings, Hit
 from ..forensics._forms import Pattern, byte_forms
 from ..forensics._known import FORMS, MISSED, check_telling, described, search_for_key
 from ..forensics._ranges import write_lime
-from ..forensics._search import Search, search_in_passes
+from ..forensics._search import search_in_passes
 from ._core_file import write_core
+from ._evidence import holds_bytes, holds_wrapped
 from ._key import KnownKey
 from ._nonces import Published
+from ._scratch import room_for
 
 SHOWN = 10  # kinds of hit, and gaps
 
@@ -82,28 +84,44 @@ class Capture:
         self,
         key: KnownKey,
         *,
-        signatures: Published = (),
+        signatures: Published | None = None,
         hash: str | None = None,
         evidence: Bytes | bool | None = None,
     ) -> Findings:
         """Raise `AssertionError` if `find` finds anything, or if its silence proves nothing.
 
-        `evidence` is bytes that lie in the memory of a program that has loaded the key, by default
-        the public key. True means that the caller has seen to that.
+        `signatures` are the `(message, signature)` pairs that the program has made, or `()` if it
+        has made none. They are required if the key's scheme has nonces.
+
+        Something must show that the program had the private key: one of those signatures, or the
+        key in RegKey's encrypted form. `evidence` is other bytes that must lie in its memory, or
+        True if the caller has seen to that.
         """
         __tracebackhide__ = True  # for pytest
-        findings = self.find(key, signatures=signatures, hash=hash)
+        published = [] if signatures is None else list(signatures)
+        findings = self.find(key, signatures=published, hash=hash)
         if findings.hits:
             raise AssertionError(f"the key was found:{listed(describe(findings.hits))}")
         if not findings.complete:
             lost = (gap.reason for gap in findings.gaps if not isinstance(gap, Unreadable))
             reasons = listed(list(dict.fromkeys(lost)) or ["it is empty"])
             raise AssertionError(f"memory was lost from the capture:{reasons}")
-        if evidence is not True and not self._holds(key, evidence):
-            what = "the public key" if evidence in (None, False) else "the evidence"
+        if signatures is None and key._has_nonces:
             raise AssertionError(
-                f"nothing shows that the program loaded the key: {what} is nowhere in its memory. "
-                "If it did load it, give evidence= some bytes that show so, or True."
+                "this proves nothing: one nonce gives the key away, and no nonce was searched for. "
+                "Give signatures=[(message, signature), ...] with those that the program has made, "
+                "or signatures=() if it has not signed."
+            )
+        if evidence is None or evidence is False:
+            if not published and not holds_wrapped(self, key._plain):
+                raise AssertionError(
+                    "nothing shows that the program loaded the key. Give signatures= one that it "
+                    "has made, or evidence= some bytes that only the key's holder has, or True."
+                )
+        elif evidence is not True and not holds_bytes(self, evidence):
+            raise AssertionError(
+                "nothing shows that the program loaded the key: "
+                "the evidence is nowhere in its memory."
             )
         return findings
 
@@ -122,14 +140,6 @@ class Capture:
 
     def __repr__(self) -> str:
         return "<regkey.experiment.Capture>"
-
-    def _holds(self, key: KnownKey, evidence: Bytes | bool | None) -> bool:
-        if evidence is None or isinstance(evidence, bool):
-            return bool(Search(key._public).run(self).hits)
-        wanted = [Pattern("evidence", "bytes", as_bytes(evidence, "evidence"), only_whole=True)]
-        if not Search(wanted).run([Chunk(0, wanted[0].data)]).hits:
-            raise Error("the evidence is too short or too regular to be told from other memory.")
-        return bool(Search(wanted).run(self).hits)
 
 
 def search(patterns: Iterable[Pattern], dump: Dump, decay: float | None) -> Findings:
@@ -158,15 +168,16 @@ class Spool:
     """A dump, kept in a file that has no name and goes when this object does."""
 
     def __init__(self, dump: Dump) -> None:
-        self._file = TemporaryFile()  # noqa: SIM115
-        weakref.finalize(self, self._file.close)
         self._pieces: list[tuple[int, int, str] | Gap] = []
-        for piece in dump:
-            if isinstance(piece, Chunk):
-                self._pieces.append((piece.address, self._file.write(piece.data), piece.region))
-            else:
-                self._pieces.append(piece)
-        self._file.flush()
+        with room_for("the capture"), TemporaryFile() as file:
+            for piece in dump:
+                if isinstance(piece, Chunk):
+                    self._pieces.append((piece.address, file.write(piece.data), piece.region))
+                else:
+                    self._pieces.append(piece)
+            file.flush()
+            self._file = os.dup(file.fileno())  # after a failure, the space is free again at once
+        weakref.finalize(self, os.close, self._file)
 
     def __iter__(self) -> Iterator[Chunk | Gap]:
         offset = 0
@@ -175,5 +186,5 @@ class Spool:
                 yield piece
             else:
                 address, size, region = piece
-                yield Chunk(address, os.pread(self._file.fileno(), size, offset), region)
+                yield Chunk(address, os.pread(self._file, size, offset), region)
                 offset += size

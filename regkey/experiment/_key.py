@@ -16,9 +16,10 @@ from .._native import FilePath, c_path
 from .._public_key import PublicKey, load_public_key
 from ..bench._test_key import write_ec_key, write_test_key
 from ..forensics._forms import Pattern
-from ..forensics._known import key_patterns, public_patterns
+from ..forensics._known import key_patterns
 from ..forensics._plain import PlainKey
-from ._nonces import Published, nonce_patterns
+from ._nonces import Published, has_nonces, nonce_patterns
+from ._scratch import room_for
 
 
 class KnownKey:
@@ -31,7 +32,6 @@ class KnownKey:
     ) -> None:
         self._plain = PlainKey(_path, _passphrase_file)
         self._patterns = list(key_patterns(_path, _passphrase_file))
-        self._public = list(public_patterns(_path, _passphrase_file))
         self._content, self._algorithm = _path.read_bytes(), _algorithm
 
     @classmethod
@@ -88,6 +88,11 @@ class KnownKey:
             return self.public_key()
         return None
 
+    @property
+    def _has_nonces(self) -> bool:
+        only_agrees = self._algorithm is not None and not ALGORITHMS[self._algorithm].family.signs
+        return has_nonces(self._plain) and not only_agrees
+
     def _secrets(self, signatures: Published, hash: str | None) -> Iterator[Pattern]:
         yield from self._patterns
         if published := list(signatures):
@@ -107,5 +112,5 @@ def write_key_on(curve: str, path: Path) -> None:
 
 @contextmanager
 def scratch_file() -> Iterator[Path]:
-    with NamedTemporaryFile(prefix="regkey-") as file:
+    with room_for("a test key"), NamedTemporaryFile(prefix="regkey-") as file:
         yield Path(file.name)

@@ -2,25 +2,31 @@
 wrong one, which no search finds, so it is an error."""
 
 import hashlib
+from base64 import b64decode
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import Protocol
 
 from cryptography.exceptions import InvalidSignature as Forged
 from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec, ed25519, utils
+from cryptography.hazmat.primitives.asymmetric import ed448, ed25519, padding, rsa, utils
 
 from .._algorithms import ALGORITHMS
 from .._errors import Error, InvalidSignature
 from .._public_key import PublicKey
+from ..forensics._cffi import ffi, lib
+from ..forensics._curve import Curve
 from ..forensics._forms import Pattern, byte_forms, nonce_forms
-from ..forensics._known import CURVE25519
+from ..forensics._known import CURVE448, CURVE25519
 from ..forensics._plain import PlainKey
 from ..forensics._schemes import scheme_of
 
 Published = Iterable[tuple[bytes, bytes]]  # each message, and its signature
 
 IN_EVERY_FORM = 16  # the latest nonces. The others are searched for as bytes and in hex
-_, ED25519_ORDER = CURVE25519
+(_, ED25519_ORDER), (_, ED448_ORDER) = CURVE25519, CURVE448
+ED448_DOMAIN = b"SigEd448\0\0"  # RFC 8032's dom4, with no prehash and no context
 HASHES = {
     hash.name: hash
     for hash in (
@@ -28,6 +34,10 @@ HASHES = {
         *(hashes.SHA3_256(), hashes.SHA3_384(), hashes.SHA3_512(), hashes.SM3()),
     )
 }
+
+
+def has_nonces(key: PlainKey) -> bool:
+    return key.type in ("EC", "SM2", "DSA", "ED25519", "ED448")
 
 
 def nonce_patterns(
@@ -46,66 +56,104 @@ def nonce_patterns(
             yield from signer.patterns(message, signature, len(published) - number <= IN_EVERY_FORM)
         except (Forged, InvalidSignature, ValueError):
             raise Error(
-                f"signature {number} does not verify, so its nonce is unknown. Give each as "
-                "(message, signature), and name the hash with hash= if it is not the default."
+                f"signature {number} does not verify, so it tells nothing of this key. Give each "
+                "as (message, signature), and name the hash with hash= if it is not the default."
             ) from None
 
 
-class Signer:
-    """One that has no nonces, as RSA has none."""
-
-    def patterns(self, message: bytes, signature: bytes, every_form: bool) -> Iterator[Pattern]:
-        yield from ()
+class Signer(Protocol):
+    def patterns(self, message: bytes, signature: bytes, every_form: bool) -> Iterable[Pattern]:
+        """Verify a signature, and give the forms of its nonce."""
 
 
 def signer_for(key: PlainKey, hash: str) -> Signer:
-    try:
-        public = serialization.load_pem_public_key(key.public_pem())
-    except (UnsupportedAlgorithm, ValueError):
-        raise Error(
-            "signatures on this curve cannot be checked, so their nonces are unknown."
-        ) from None
-    if isinstance(public, ec.EllipticCurvePublicKey):
-        return Ecdsa(key, public, HASHES[hash])
+    if key.type in ("EC", "SM2", "DSA"):
+        return Dsa(key, hash)
+    if key.type not in ("ED25519", "ED448", "RSA", "RSA-PSS"):
+        raise Error(f"a key of the type {key.type} does not sign. Leave the signatures out.")
+    public = serialization.load_pem_public_key(key.public_pem())
     if isinstance(public, ed25519.Ed25519PublicKey):
         return Ed25519(key, public)
-    if key.number("e"):
-        return Signer()
-    raise Error("the nonces of this kind of key are unknown. Leave the signatures out.")
+    if isinstance(public, ed448.Ed448PublicKey):
+        return Ed448(key, public)
+    assert isinstance(public, rsa.RSAPublicKey)
+    return Rsa(public)
 
 
-class Ecdsa(Signer):
-    def __init__(
-        self, key: PlainKey, public: ec.EllipticCurvePublicKey, hash: hashes.HashAlgorithm
-    ) -> None:
-        self._d, self._n = (int.from_bytes(key.number(name)) for name in ("priv", "order"))
-        self._public, self._hash = public, hash
+class Rsa:
+    """RSA has no nonce, so any hash and either padding will do."""
 
-    def patterns(self, message: bytes, signature: bytes, every_form: bool) -> Iterator[Pattern]:
-        n, size = self._n, (self._n.bit_length() + 7) // 8
+    def __init__(self, public: rsa.RSAPublicKey) -> None:
+        self._public = public
+
+    def patterns(self, message: bytes, signature: bytes, every_form: bool) -> Iterable[Pattern]:
+        for hash in HASHES.values():
+            for scheme in padding.PKCS1v15(), padding.PSS(padding.MGF1(hash), padding.PSS.AUTO):
+                with suppress(Forged, UnsupportedAlgorithm, ValueError):
+                    self._public.verify(signature, message, scheme, hash)
+                    return ()
+        raise Forged
+
+
+class Dsa:
+    """DSA, or ECDSA on any curve. A signature is valid if its nonce gives back its r."""
+
+    def __init__(self, key: PlainKey, hash: str) -> None:
+        self._key, self._hash, self._d = key, hash, key.integer("priv")
+        self._order = key.integer("order") or key.integer("q")
+        self._curve = None if key.type == "DSA" else curve_of(key)
+
+    def patterns(self, message: bytes, signature: bytes, every_form: bool) -> Iterable[Pattern]:
+        n, size = self._order, (self._order.bit_length() + 7) // 8
         if len(signature) == 2 * size:
             r, s = int.from_bytes(signature[:size]), int.from_bytes(signature[size:])
         else:
             r, s = utils.decode_dss_signature(signature)
-        self._public.verify(utils.encode_dss_signature(r, s), message, ec.ECDSA(self._hash))
-        digest = hashlib.new(self._hash.name, message).digest()
+        digest = hashlib.new(self._hash, message).digest()
         e = int.from_bytes(digest) >> max(0, 8 * len(digest) - n.bit_length())
-        return nonce_forms("k", (e + r * self._d) * pow(s, -1, n) % n, n, every_form=every_form)
+        k = (e + r * self._d) * pow(s, -1, n) % n
+        if not (k and 0 < s < n and r == self._commitment(k) % n):
+            raise Forged
+        return nonce_forms("k", k, n, every_form=every_form)
+
+    def _commitment(self, k: int) -> int:
+        if self._curve is None:
+            return pow(self._key.integer("g"), k, self._key.integer("p"))
+        return int.from_bytes((self._curve.combine(k) or b"")[: self._curve.size])
 
 
-class Ed25519(Signer):
+def curve_of(key: PlainKey) -> Curve:
+    der = b64decode(b"".join(key.public_pem().splitlines()[1:-1]))
+    return Curve(lib.curve_of_key(der, len(der), ffi.new("uint8_t[]", lib.CURVE_POINT_MAX)))
+
+
+class Ed25519:
     def __init__(self, key: PlainKey, public: ed25519.Ed25519PublicKey) -> None:
         self._prefix, self._public = hashlib.sha512(key.octets("priv")).digest()[32:], public
 
-    def patterns(self, message: bytes, signature: bytes, every_form: bool) -> Iterator[Pattern]:
+    def patterns(self, message: bytes, signature: bytes, every_form: bool) -> Iterable[Pattern]:
         self._public.verify(signature, message)
         digest = hashlib.sha512(self._prefix + message).digest()
-        yield from byte_forms("k, not yet reduced", digest)
-        k = int.from_bytes(digest, "little") % ED25519_ORDER
-        yield from nonce_forms("k", k, ED25519_ORDER, every_form=every_form)
+        return eddsa_nonce_forms(digest, ED25519_ORDER, every_form)
 
 
-class OwnScheme(Signer):
+class Ed448:
+    def __init__(self, key: PlainKey, public: ed448.Ed448PublicKey) -> None:
+        self._prefix, self._public = hashlib.shake_256(key.octets("priv")).digest(114)[57:], public
+
+    def patterns(self, message: bytes, signature: bytes, every_form: bool) -> Iterable[Pattern]:
+        self._public.verify(signature, message)
+        digest = hashlib.shake_256(ED448_DOMAIN + self._prefix + message).digest(114)
+        return eddsa_nonce_forms(digest, ED448_ORDER, every_form)
+
+
+def eddsa_nonce_forms(digest: bytes, order: int, every_form: bool) -> Iterator[Pattern]:
+    yield from byte_forms("k, not yet reduced", digest)
+    k = int.from_bytes(digest, "little") % order
+    yield from nonce_forms("k", k, order, every_form=every_form)
+
+
+class OwnScheme:
     """Signatures that RegKey's `sign` would make with its default options."""
 
     def __init__(self, key: PlainKey, public: PublicKey) -> None:

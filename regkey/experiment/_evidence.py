@@ -1,0 +1,34 @@
+"""What shows, in a program's memory, that it has loaded a private key."""
+
+import re
+
+from .._errors import Error
+from .._native import Bytes, as_bytes
+from ..forensics._dump import Chunk, Dump
+from ..forensics._forms import Pattern
+from ..forensics._plain import PlainKey
+from ..forensics._search import Search
+
+# How `struct rk_stored_key` begins: its version and kind, then any algorithm and mode.
+WRAPPED_HEADER = rb"\x01\x01[\x01-\x3f][\x01-\x0f]"
+COMPARED = 24  # bytes of the public key, which follows
+
+
+def holds_bytes(dump: Dump, evidence: Bytes) -> bool:
+    wanted = [Pattern("evidence", "bytes", as_bytes(evidence, "evidence"), only_whole=True)]
+    if not Search(wanted).run([Chunk(0, wanted[0].data)]).hits:
+        raise Error("the evidence is too short or too regular to be told from other memory.")
+    return bool(Search(wanted).run(dump).hits)
+
+
+def holds_wrapped(dump: Dump, key: PlainKey) -> bool:
+    """Whether RegKey has loaded this key, encrypted. A public key alone has no such header."""
+    x = key.number("qx").rjust(len(key.number("p")), b"\0") if key.number("qx") else b""
+    public = (key.number("n") or x or key.octets("pub"))[:COMPARED]
+    wanted, tail = re.compile(WRAPPED_HEADER + re.escape(public)), b""
+    for piece in dump if len(public) == COMPARED else ():
+        if isinstance(piece, Chunk):
+            if wanted.search(tail + piece.data):
+                return True
+            tail = piece.data[-2 * COMPARED :]
+    return False
