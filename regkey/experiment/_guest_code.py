@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 
 from ..forensics._dump import Chunk
 from ._mappings import parse_mappings
+from ._scratch import room_for
 from ._symbols import Code, code_named, is_library, start_of
 
 if TYPE_CHECKING:
@@ -20,7 +21,9 @@ if TYPE_CHECKING:
 
 CORE = "regkey.ko"
 AT_RANDOM = 25
-REGISTER = re.compile(r"\b(R[A-D]X|R[SD]I|RBP|R\d+|DR[0-3]|[XYZ]MM\d+) ?=((?: ?[0-9a-f]{16})+)")
+# QEMU prints a CPU that is running a 32-bit program under that mode's names.
+REGISTER = re.compile(r"\b([RE](?:[A-D]X|[SD]I|BP)|R\d+|DR[0-3]|[XYZ]MM\d+) ?=((?: ?[0-9a-f]{8})+)")
+NEXT_INSTRUCTION = re.compile(r"\b[RE]IP=([0-9a-f]+)")
 
 
 @dataclass(frozen=True)
@@ -33,7 +36,8 @@ class Place:
 class GuestCode:
     def __init__(self, guest: Guest) -> None:
         self._guest = guest
-        self._copies = TemporaryDirectory(prefix="regkey-")
+        with room_for("copies of the guest's programs"):
+            self._copies = TemporaryDirectory(prefix="regkey-")
         self._module: tuple[str, dict[str, int]] = "", {}  # where it was loaded, and its symbols
 
     def close(self) -> None:
@@ -51,9 +55,10 @@ class GuestCode:
 
     def cpus_in(self, places: list[Place]) -> int:
         """The guest must be paused."""
+        addresses = NEXT_INSTRUCTION.findall(self._guest.monitor("info registers -a"))
         return sum(
-            any(cpu["rip"] in place.code and self._runs(number, place) for place in places)
-            for number, cpu in enumerate(self._guest.registers())
+            any(int(address, 16) in place.code and self._runs(cpu, place) for place in places)
+            for cpu, address in enumerate(addresses)
         )
 
     def _runs(self, cpu: int, place: Place) -> bool:
@@ -72,12 +77,13 @@ class GuestCode:
 
     def _in_process(self, name: str, pid: int) -> Iterator[Place]:
         maps = self._guest.run(f"cat /proc/{pid}/maps", check=False).stdout
-        mappings, root = [mapping for mapping, _ in parse_mappings(maps)], Path(self._copies.name)
+        mappings, root = list(parse_mappings(maps)), Path(self._copies.name)
         if not any(is_library(mapping, name) for mapping in mappings):
             for path in {m.path for m in mappings if "x" in m.access and m.path.startswith("/")}:
                 self._copy(path, root / path.removeprefix("/"))
         if (code := code_named(name, mappings, root)).spans:
-            vector = dict(struct.iter_unpack("QQ", self._output(f"cat /proc/{pid}/auxv")))
+            entry = "QQ" if mappings[-1].end >> 32 else "II"
+            vector = dict(struct.iter_unpack(entry, self._output(f"cat /proc/{pid}/auxv")))
             if at := vector.get(AT_RANDOM):  # unless it has just ended
                 drawn = self._output(f"dd if=/proc/{pid}/mem bs=1 skip={at} count=8")
                 yield Place(code, (at, int.from_bytes(drawn, "little")))
@@ -85,11 +91,12 @@ class GuestCode:
     def _copy(self, path: str, destination: Path) -> None:
         """Past the page cache, which would grow over freed pages and what they still hold."""
         if ".." not in destination.parts and not destination.exists():
-            destination.parent.mkdir(parents=True, exist_ok=True)
             file = shlex.quote(path)
-            destination.write_bytes(
-                self._output(f"dd if={file} bs=256k iflag=direct || cat {file}")
-            )
+            content = self._output(f"dd if={file} bs=256k iflag=direct || cat {file}")
+            with room_for("copies of the guest's programs"):
+                destination.parent.mkdir(parents=True, exist_ok=True)
+                (unfinished := destination.with_name(".unfinished")).write_bytes(content)
+                unfinished.rename(destination)
 
     def _output(self, script: str) -> bytes:
         content = bytearray()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import codecs
+import math
 import os
 import secrets
 import shlex
@@ -21,6 +21,7 @@ from ..forensics._dump import Chunk, Gap
 from ..forensics._files import read_dump
 from ._capture import Capture
 from ._guest_code import GuestCode, registers_of
+from ._scratch import room_for
 from ._victim import Action, Ready, Victim, ended_with
 
 if TYPE_CHECKING:
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
 
 GLANCE = 0.003  # seconds between two looks at where the CPUs are
 PULSE = 2  # and between two at whether the victim still lives
+SENT_AT_ONCE = 4096  # characters, since a command for the guest is limited in length
 
 START = """\
 set -e
@@ -45,6 +47,8 @@ POLL = """\
 read -r pid <{group}/cgroup.procs || read -r status <{home}/status
 echo $status
 exec tail -c +{start} {home}/out"""
+# A write that blocked would hold up every later command for the guest.
+SEND = "printf %s {text} | timeout {seconds} cat 1<>{home}/in"
 KILL = """\
 echo 1 >{group}/cgroup.kill
 until [ ! -e {group} ] || rmdir {group}; do sleep 0.05; done
@@ -84,8 +88,7 @@ class GuestProcess(Victim):
         super().__init__(Path(command[0]).name, timeout)
         name = f"victim-{secrets.token_hex(4)}"
         self._paths = {"home": f"/tmp/{name}", "group": f"/sys/fs/cgroup/{name}"}
-        self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
-        self._output, self._size, self._turn = "", 0, threading.Lock()
+        self._size, self._turn = 0, threading.Lock()
         self._status: int | None = None
 
         with ExitStack() as cleanup:
@@ -110,16 +113,18 @@ class GuestProcess(Victim):
     def guest(self) -> Guest:
         return self._guest
 
-    @property
-    def output(self) -> str:
-        with suppress(Error):  # a guest that has stopped has no more to say
-            self._poll()
-        return self._output
-
     def send(self, line: str = "") -> None:
         self._require_running()
-        write = f"printf '%s\\n' {shlex.quote(line)} 1<>{self._paths['home']}/in"
-        self._guest.run(write, timeout=self._timeout)
+        deadline, whole = time.monotonic() + self._timeout, f"{line}\n"
+        for at in range(0, len(whole), SENT_AT_ONCE):
+            part, seconds = whole[at : at + SENT_AT_ONCE], math.ceil(deadline - time.monotonic())
+            write = SEND.format(text=shlex.quote(part), seconds=seconds, **self._paths)
+            if (
+                seconds <= 0
+                or self._guest.run(write, check=False, timeout=seconds + 180).returncode
+            ):
+                self._require_running()
+                raise self._failure(f"did not read its input in {self._timeout:g} s")
 
     def capture(
         self, *, inside: str | None = None, during: Action = None, threads: int = 1
@@ -175,15 +180,13 @@ class GuestProcess(Victim):
             reply, script = bytearray(), POLL.format(start=self._size + 1, **self._paths)
             self._guest._run(script, reply.extend, check=True, timeout=max(self._timeout, 180))
             status, _, new = reply.partition(b"\n")
-            self._output += self._decoder.decode(new)
+            self._transcript.add(bytes(new))
             self._size += len(new)
             self._status = int(status) if status else None
 
-    def _hear(self, text: str) -> bool:
-        """`_exit_status` has fetched the output, and each command costs the guest dearly."""
-        if (at := self._output.find(text, self._heard)) >= 0:
-            self._heard = at + len(text)
-        return at >= 0
+    def _fetch_output(self) -> None:
+        with suppress(Error):  # a guest that has stopped has no more to say
+            self._poll()
 
     def _exit_status(self, seconds: float) -> int | None:
         time.sleep(10 * seconds)
@@ -215,10 +218,15 @@ class Image:
     """A dump that `save` writes, in a file that has no name and goes when this object does."""
 
     def __init__(self, save: Callable[[str], object]) -> None:
-        file = TemporaryFile()  # noqa: SIM115
-        weakref.finalize(self, file.close)
-        self._path = f"/proc/{os.getpid()}/fd/{file.fileno()}"
-        save(self._path)
+        with room_for("the capture"):
+            file = TemporaryFile()  # noqa: SIM115
+            weakref.finalize(self, file.close)
+            self._path = f"/proc/{os.getpid()}/fd/{file.fileno()}"
+            try:
+                save(self._path)
+            except Error:  # QEMU does not say why it could not write, so have Linux say it
+                os.posix_fallocate(file.fileno(), file.seek(0, os.SEEK_END), 1 << 20)
+                raise
 
     def __iter__(self) -> Iterator[Chunk | Gap]:
         yield from read_dump(self._path)

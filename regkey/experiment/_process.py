@@ -1,6 +1,7 @@
 """A victim that is a child of this process. It takes a command and no pid, so it is no other."""
 
 import os
+import select
 import socket
 import subprocess
 import sys
@@ -9,6 +10,7 @@ import time
 import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
@@ -17,19 +19,26 @@ from .._errors import Error
 from .._native import FilePath, c_path
 from ..forensics._dump import Chunk, Gap
 from ._capture import Capture, Spool
-from ._mappings import mappings_of, read_memory
+from ._mappings import mappings_of
+from ._memory import read_memory
 from ._registers import Thread
+from ._shared import descriptors_of
 from ._symbols import Code, code_named
 from ._terminal import Terminal
 from ._victim import Action, Ready, Victim, ended_with
 
-TRACER = Path(__file__).with_name("_tracer.py")
+TRACER = """
+import sys
+sys.path.append(sys.argv[1])
+from _tracer.server import serve
+serve(int(sys.argv[2]))
+"""
 STEPS = 10_000
 # Seconds between two looks at where the threads are, without a breakpoint and with one.
 GLANCE, LONG_GLANCE = 0.0005, 0.5
 FORBIDDEN = (
-    "It may have made itself undumpable, which only root can overrule; "
-    "or see kernel.yama.ptrace_scope"
+    "Only root can read a program that has changed its user, or whose file is unreadable, "
+    "or any program if kernel.yama.ptrace_scope is 2"
 )
 
 
@@ -37,7 +46,8 @@ class Process(Victim):
     """A command, with every process that it starts. It is ready when this returns.
 
     `ready` is text that it prints, or a function that turns true. `env` is added to this process's
-    environment. `timeout` is the seconds that any one wait may take.
+    environment. `timeout` is the seconds that any one wait may take. A program that starts
+    `stopped` runs no instruction until the first `capture` lies in wait, or the first `wait_for`.
     """
 
     __module__ = "regkey.experiment"
@@ -50,20 +60,24 @@ class Process(Victim):
         env: Mapping[str, FilePath] | None = None,
         cwd: FilePath | None = None,
         timeout: float = 60,
+        stopped: bool = False,
     ) -> None:
         if isinstance(argv, str | bytes | os.PathLike) or not argv:
             raise TypeError("argv must be a list: the program, and then its arguments")
+        if stopped and ready is not None:
+            raise Error("a program that starts stopped cannot get ready. Give ready or stopped.")
         command = [c_path(word) for word in argv]
         variables = {os.fsencode(name): c_path(value) for name, value in (env or {}).items()}
         super().__init__(Path(os.fsdecode(command[0])).name, timeout)
         if cwd is not None and not Path(os.fsdecode(cwd)).is_dir():
             raise Error(f"cannot run {self._name} in {os.fsdecode(cwd)}: it is no directory.")
 
-        self._terminal, self._turn = Terminal(), threading.RLock()
+        self._terminal, self._turn = Terminal(self._transcript), threading.RLock()
+        self._is_at_start = stopped
         ours, theirs = socket.socketpair()
         with theirs, os.fdopen(self._terminal.theirs, "wb") as terminal:
             self._tracer = subprocess.Popen(
-                [sys.executable, "-I", "-S", TRACER, str(theirs.fileno())],
+                [sys.executable, "-ISc", TRACER, Path(__file__).parent, str(theirs.fileno())],
                 bufsize=0,
                 stdin=subprocess.PIPE,
                 stdout=terminal,
@@ -75,7 +89,7 @@ class Process(Victim):
         self._connection = Connection(ours.detach())
         self._close = weakref.finalize(self, end, self._tracer, self._connection, os.getpid())
         try:
-            self._pid: int = self._ask("start", command, {**os.environb, **variables})
+            self._pid: int = self._ask("start", command, {**os.environb, **variables}, stopped)
             if ready is not None:
                 self.wait_for(ready)
         except BaseException:
@@ -86,14 +100,26 @@ class Process(Victim):
     def pid(self) -> int:
         return self._pid
 
-    @property
-    def output(self) -> str:
-        return self._terminal.text()
-
     def send(self, line: str = "") -> None:
         assert self._tracer.stdin
         self._require_running()
-        self._tracer.stdin.write(os.fsencode(line) + b"\n")
+        pipe, rest = self._tracer.stdin.fileno(), memoryview(os.fsencode(line) + b"\n")
+        os.set_blocking(pipe, False)
+        (room := select.poll()).register(pipe, select.POLLOUT)
+        deadline = time.monotonic() + self._timeout
+        while rest:
+            try:
+                rest = rest[os.write(pipe, rest) :]
+            except (BlockingIOError, BrokenPipeError):
+                self._require_running()
+                if time.monotonic() > deadline:
+                    raise self._failure(f"did not read its input in {self._timeout:g} s") from None
+                room.poll(50)
+
+    def wait_for(self, event: str | Callable[[], object]) -> None:
+        if self._leave_start():
+            self._ask("thaw")
+        super().wait_for(event)
 
     def capture(
         self,
@@ -108,7 +134,8 @@ class Process(Victim):
 
         `inside` a function is `steps` instructions into its next call, or at that call's last one.
         For more `threads` than one, each but the last is held at its first instruction.
-        `inside` a library is wherever they are seen in its code.
+        `inside` a library is wherever they are seen in its code; but in a program that is still
+        stopped at its start, it stands for any of the library's functions.
         `at_exit` is when the last process exits or, given a name, the next one of that name.
         """
         if inside is not None and at_exit:
@@ -118,14 +145,17 @@ class Process(Victim):
         if not at_exit:
             self._require_running()
         with self._trapping():
-            code = {} if inside is None else self._trap(inside, steps, threads)
+            from_start = self._leave_start()
+            code = {} if inside is None else self._trap(inside, steps, threads, from_start)
             if isinstance(at_exit, str):
                 self._ask("trap_exit", at_exit)
+            if at_exit:
+                self._ask("thaw")
             with self._meanwhile(during) as check, self._trapping():
                 if at_exit:
                     self._await_exit(at_exit, check)
                 elif inside is not None:
-                    self._await_code(inside, code, steps, threads, check)
+                    self._await_code(inside, code, steps, threads, from_start, check)
                 return self._read(may_have_ended=bool(at_exit))
 
     def close(self) -> None:
@@ -159,7 +189,16 @@ class Process(Victim):
 
     def _exit_status(self, seconds: float) -> int | None:
         status: int | None = self._ask("poll", seconds)[1]
+        self._fetch_output()
         return status
+
+    def _fetch_output(self) -> None:
+        self._terminal.read()
+
+    def _leave_start(self) -> bool:
+        """Whether it was still stopped at its start, which the caller must now end."""
+        was_at_start, self._is_at_start = self._is_at_start, False
+        return was_at_start
 
     def _require_running(self) -> None:
         if (status := self._exit_status(0)) is not None:
@@ -182,19 +221,23 @@ class Process(Victim):
                 self._ask("disarm")
                 self._ask("thaw")
 
-    def _trap(self, name: str, steps: int, threads: int) -> dict[int, Code]:
-        """Where each process has that code, by one of its threads."""
+    def _trap(self, name: str, steps: int, threads: int, from_start: bool) -> dict[int, Code]:
+        """Set breakpoints, and give where each process has the code.
+
+        `from_start` also waits for code that is loaded later, as all libraries then are.
+        """
         leaders = {thread.pid: thread.tid for thread in reversed(self._freeze())}
-        code = {
-            pid: code_named(name, mappings_of(tid), Path(f"/proc/{tid}/root"))
-            for pid, tid in leaders.items()
-        }
-        if not any(found.spans for found in code.values()):
+        self._ask("trap_calls", steps, threads, from_start)
+        code = {pid: self._plant(name, tid, from_start) for pid, tid in leaders.items()}
+        if not from_start and not any(found.spans for found in code.values()):
             raise self._failure(f"has loaded no library or function named {name!r}")
-        functions = {leaders[pid]: found.spans for pid, found in code.items() if found.is_function}
-        entries = [(tid, span.start) for tid, spans in functions.items() for span in spans]
-        self._ask("trap_calls", entries, steps, threads)
         self._ask("thaw")
+        return code
+
+    def _plant(self, name: str, tid: int, from_start: bool) -> Code:
+        root = Path(f"/proc/{tid}/root")
+        code = code_named(name, mappings_of(tid), root, library_as_functions=from_start)
+        self._ask("plant", tid, [span.start for span in code.spans if code.is_function])
         return code
 
     def _polls(
@@ -216,18 +259,32 @@ class Process(Victim):
                 raise self._failure(f"{ended_with(status)} before it was caught {goal}")
 
     def _await_code(
-        self, name: str, code: dict[int, Code], steps: int, wanted: int, check: Callable[[], None]
+        self,
+        name: str,
+        code: dict[int, Code],
+        steps: int,
+        wanted: int,
+        from_start: bool,
+        check: Callable[[], None],
     ) -> None:
         has_breakpoint = all(c.is_function for c in code.values() if c.spans)
         pause = LONG_GLANCE if has_breakpoint else 0  # a call that has begun meets no breakpoint
-        looked = time.monotonic()
+        looked, is_loaded = time.monotonic(), any(c.spans for c in code.values())
         for caught, status in self._polls(
             0.005 if has_breakpoint else GLANCE, f"inside {name}", check
         ):
             if caught:
                 return
             if status is not None:
-                raise self._failure(f"{ended_with(status)} before it was caught inside {name}")
+                never = f", and never loaded a library or function named {name!r}"
+                late = f" before it was caught inside {name}"
+                raise self._failure(ended_with(status) + (late if is_loaded else never))
+            for pid, tid in self._ask("loaders"):
+                with suppress(FileNotFoundError, ProcessLookupError):  # it was killed meanwhile
+                    code[pid] = self._plant(name, tid, from_start)
+                    is_loaded |= bool(code[pid].spans)
+            if from_start and wanted == 1:
+                continue  # every call meets a breakpoint
             if time.monotonic() >= looked + pause and not self._ask("is_stepping"):
                 everywhere = self._freeze()
                 inside = (
@@ -239,7 +296,7 @@ class Process(Victim):
                     self._ask("disarm")  # the others may be waiting for those that are held
                     self._ask("thaw")
                     time.sleep(0.01)
-                    self._trap(name, steps, wanted)
+                    self._trap(name, steps, wanted, from_start)
                 self._ask("thaw")
                 looked = time.monotonic()
 
@@ -253,8 +310,11 @@ class Process(Victim):
         names = {pid: self._name_of(pid) for pid in sorted(leaders)}
 
         def memory() -> Iterator[Chunk | Gap]:
+            own = {pid: descriptors_of(tid) for pid, tid in leaders.items()}
+            everyones = {file: found for each in own.values() for file, found in each.items()}
             for pid, name in names.items():
-                yield from read_memory(leaders[pid], name)
+                mincore = partial(self._ask, "resident", pid)
+                yield from read_memory(leaders[pid], name, own[pid], everyones, mincore)
 
         registers = [
             Chunk(0, content, f"{register} of {thread_name(thread)}{names[thread.pid]}")

@@ -4,6 +4,7 @@ import struct
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
+from operator import itemgetter
 from pathlib import Path
 
 from elftools.common.exceptions import ELFError
@@ -11,8 +12,17 @@ from elftools.elf.elffile import ELFFile
 
 from ._mappings import PAGE, Mapping
 
-SYMBOL = struct.Struct("<IBxHQQ")
-FUNCTION = 2
+FUNCTION, PT_LOAD = 2, 1
+# By ELF's class. A symbol has its name, kind, section, address and size in the given order.
+SYMBOL = {
+    32: (struct.Struct("<3IBxH"), itemgetter(0, 3, 4, 1, 2)),
+    64: (struct.Struct("<IBxHQQ"), itemgetter(0, 1, 2, 3, 4)),
+}
+# By a file's first bytes: where its segments are and how many, and a segment's type and extent.
+HEADERS = {
+    b"\x7fELF\1": (struct.Struct("<28xI12xH"), struct.Struct("<I4xI8xI8x")),
+    b"\x7fELF\2": (struct.Struct("<32xQ16xH"), struct.Struct("<I12xQ16xQ8x")),
+}
 
 
 @dataclass
@@ -34,12 +44,17 @@ def start_of(name: str) -> str:
     return name.removesuffix("*") if name.endswith("*") else f"{name}\0"
 
 
-def code_named(name: str, mappings: Iterable[Mapping], root: Path) -> Code:
+def code_named(
+    name: str, mappings: Iterable[Mapping], root: Path, *, library_as_functions: bool = False
+) -> Code:
     """`root` is where the process's files are found."""
     listed = list(mappings)
-    if spans := [range(m.start, m.end) for m in listed if is_library(m, name)]:
-        return Code(spans)
     programs = {m.path for m in listed if "x" in m.access and m.path.startswith("/")}
+    if library := [m for m in listed if is_library(m, name)]:
+        if not library_as_functions:
+            return Code([m.span for m in library])
+        programs, name = {m.path for m in library}, "*"
+    spans = []
     starts = {m.path: m.start for m in reversed(listed) if m.path in programs and not m.offset}
     for path, base in starts.items():
         file = root / path.removeprefix("/")
@@ -62,8 +77,22 @@ def functions(path: Path, modified: int, name: str) -> frozenset[range]:
 def functions_in(elf: ELFFile, name: bytes) -> Iterator[range]:
     """pyelftools would take many seconds over the symbols of a large program."""
     base = min(segment["p_vaddr"] for segment in elf.iter_segments("PT_LOAD")) // PAGE * PAGE
+    layout, fields = SYMBOL[elf.elfclass]
     for table in (*elf.iter_sections("SHT_SYMTAB"), *elf.iter_sections("SHT_DYNSYM")):
         if name in (names := elf.get_section(table["sh_link"]).data()):
-            for at, kind, section, address, size in SYMBOL.iter_unpack(table.data()):
+            for at, kind, section, address, size in map(fields, layout.iter_unpack(table.data())):
                 if kind & 15 == FUNCTION and section and names.startswith(name, at):
                     yield range(address - base, address - base + max(size, 1))
+
+
+def image_size(first_page: bytes) -> int:
+    """How much address space a loaded ELF file takes, or 0 if this is not the start of one."""
+    if len(first_page) < PAGE or first_page[:5] not in HEADERS:
+        return 0
+    header, segment = HEADERS[first_page[:5]]
+    table, count = header.unpack_from(first_page)
+    offsets = range(table, PAGE - segment.size + 1, segment.size)[:count]
+    segments = (segment.unpack_from(first_page, at) for at in offsets)
+    loads = [(start, start + size) for kind, start, size in segments if kind == PT_LOAD] or [(0, 0)]
+    size: int = max(end for _, end in loads) - min(loads)[0] // PAGE * PAGE
+    return size + -size % PAGE

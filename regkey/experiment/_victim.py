@@ -10,6 +10,7 @@ from typing import Self
 from .._console import printable
 from .._errors import Error
 from ._capture import Capture
+from ._transcript import Transcript
 
 Ready = str | Callable[[], object] | None
 Action = Callable[[], object] | None
@@ -24,12 +25,14 @@ class Victim(ABC):
 
     def __init__(self, name: str, timeout: float) -> None:
         self._name, self._timeout = name, timeout
+        self._transcript = Transcript()
         self._heard = 0  # how much of the output `wait_for` has passed
 
     @property
-    @abstractmethod
     def output(self) -> str:
-        """What it has written so far, to standard output and standard error."""
+        """What it has written to standard output and standard error: the last 64 Mi characters."""
+        self._fetch_output()
+        return self._transcript.since(0)[1]
 
     @abstractmethod
     def send(self, line: str = "") -> None:
@@ -48,13 +51,18 @@ class Victim(ABC):
 
     @abstractmethod
     def _exit_status(self, seconds: float) -> int | None:
-        """None if it is still running after that long."""
+        """None if it is still running after that long. It also brings the transcript up to date."""
+
+    @abstractmethod
+    def _fetch_output(self) -> None:
+        """Bring the transcript up to date."""
 
     def wait_for(self, event: str | Callable[[], object]) -> None:
         """Wait until it prints that text, after what was last waited for, or `event()` is true."""
         deadline, status = time.monotonic() + self._timeout, None
         what = f"printing {event!r}" if isinstance(event, str) else "the event came"
-        while not (self._hear(event) if isinstance(event, str) else event()):
+        has_come = self._listener(event) if isinstance(event, str) else event
+        while not has_come():
             if status is not None:
                 raise self._failure(f"{ended_with(status)} before {what}")
             if time.monotonic() > deadline:
@@ -67,10 +75,19 @@ class Victim(ABC):
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def _hear(self, text: str) -> bool:
-        if (at := self.output.find(text, self._heard)) >= 0:
-            self._heard = at + len(text)
-        return at >= 0
+    def _listener(self, text: str) -> Callable[[], bool]:
+        """A function that tells whether `text` has come, and searches only what is new."""
+        searched = self._heard
+
+        def hear() -> bool:
+            nonlocal searched
+            start, new = self._transcript.since(searched)
+            if (at := new.find(text)) >= 0:
+                self._heard = start + at + len(text)
+            searched = start + max(0, len(new) - len(text))
+            return at >= 0
+
+        return hear
 
     def _failure(self, what_happened: str) -> Error:
         lines = self.output[-LAST_CHARACTERS:].splitlines()[-LAST_LINES:]

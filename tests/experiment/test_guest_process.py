@@ -10,7 +10,8 @@ from regkey import Error, forensics
 from regkey.experiment import GuestProcess
 from regkey.lab import Guest
 
-SECRET = bytes.fromhex("8c1fd2e5074ba9366d90f17e23c85ab4e60d7139fa52c7089b4e26d3a1f5806c")
+from .victims import SECRET, compile_32_bit_victim
+
 # The secret is in no file: it is twice this, byte by byte, and only ever in ymm13.
 SPINNER = """
 #include <stdio.h>
@@ -33,7 +34,8 @@ def spinner(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def guest(lab, spinner):
-    with Guest(files={"spinner": spinner}, packages=["jq"]) as booted:
+    files = {"spinner": spinner, "small": compile_32_bit_victim(spinner.with_name("small"))}
+    with Guest(files=files, packages=["jq"]) as booted:
         yield booted
 
 
@@ -67,6 +69,25 @@ def test_a_capture_inside_a_function_has_ram_and_registers(guest):
             twin._timeout = 1
             with pytest.raises(Error, match="was not caught inside spin"):
                 twin.capture(inside="spin")
+
+
+def test_a_32_bit_victim(guest):
+    with GuestProcess(["./small"], ready="ready", guest=guest) as victim:
+        registers = victim.capture(inside="spin").registers
+    mark = (0x5A17C3E9).to_bytes(4, "little")
+    assert any(piece.region.startswith("edi of") and piece.data == mark for piece in registers)
+
+
+def test_send_takes_a_long_line_and_gives_up_on_a_program_that_does_not_read(guest):
+    with GuestProcess(["sh", "-c", "head -n 1 | wc -c; exec sleep 999"], guest=guest) as victim:
+        victim.send("x" * 40_000)
+        victim.wait_for("40001")
+        for _ in range(15):  # of the pipe's 16 pages
+            victim.send("x" * 4095)
+        victim._timeout = 1
+        with pytest.raises(Error, match="did not read its input in 1 s"):
+            victim.send("x" * 10_000)
+    assert guest.run("echo alive").stdout == "alive\n"
 
 
 @pytest.mark.parametrize(

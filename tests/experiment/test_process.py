@@ -12,37 +12,11 @@ import pytest
 
 from regkey import Error, forensics
 from regkey.experiment import Process
-from regkey.experiment._registers import Thread
+from regkey.experiment._registers import Thread, this_processors_layout
+
+from .victims import SECRET, order, places
 
 pytestmark = pytest.mark.slow
-
-SECRET = bytes.fromhex("8c1fd2e5074ba9366d90f17e23c85ab4e60d7139fa52c7089b4e26d3a1f5806c")
-
-
-@pytest.fixture(scope="module")
-def program(tmp_path_factory):
-    directory, source = tmp_path_factory.mktemp("victim"), Path(__file__).with_name("victim.c")
-    flags = "-O1", "-D_GNU_SOURCE", "-Wall", "-Werror", "-pthread", "-Wl,-z,now"
-    subprocess.run(["cc", *flags, "-o", directory / "victim", source], check=True)
-    (directory / "secret").write_bytes(SECRET)
-    return [directory / "victim", directory / "secret"]
-
-
-@pytest.fixture
-def victim(program):
-    with Process(program, ready="ready") as running:
-        yield running
-
-
-def order(victim, line):
-    victim.send(line)
-    victim.wait_for("done")
-
-
-def places(dump):
-    findings = forensics.find_secrets(dump, {"secret": SECRET})
-    assert findings.complete
-    return {hit.region for hit in findings.hits if hit.whole}
 
 
 def is_alive(pid):
@@ -187,17 +161,26 @@ def test_nor_a_killed_python(program):
         time.sleep(0.01)
 
 
-@pytest.mark.parametrize(
-    ("size", "upper_sixteen"), [(2696, 1664), (2440, 1408)], ids=["Intel", "AMD"]
-)
-def test_the_registers_of_avx512(size, upper_sixteen):
-    area = bytearray(size)
-    area[464] = 0xE7
+@pytest.mark.parametrize("masks", [1088, 832], ids=["Intel", "AMD"])
+def test_the_registers_of_avx512_apx_and_of_a_later_processor(masks):
+    high, more, apx, later = masks + 64, masks + 576, 3000, 3128
+    sizes = {2: (576, 256), 5: (masks, 64), 6: (high, 512), 7: (more, 1024)}
+    sizes |= {19: (apx, 128), 40: (later, 64)}
+    area = bytearray(later + 64)
+    area[464:472] = sum(1 << part for part in (0, 1, *sizes)).to_bytes(8, "little")
     area[160 + 16 : 160 + 32], area[576 + 16 : 576 + 32] = SECRET[:16], SECRET[16:]
-    area[upper_sixteen - 512 + 32 : upper_sixteen - 512 + 64] = SECRET
-    area[upper_sixteen + 15 * 64 : upper_sixteen + 16 * 64] = 2 * SECRET
-    registers = Thread(1, 1, bytes(216), bytes(area)).registers()
-    assert [name for name, content in registers if content == 2 * SECRET] == ["zmm1", "zmm31"]
+    area[high + 32 : high + 64], area[apx + 8 : apx + 16] = SECRET, SECRET[:8]
+    area[more + 15 * 64 : more + 16 * 64] = area[later:] = 2 * SECRET
+    layout = {part: slice(start, start + size) for part, (start, size) in sizes.items()}
+    registers = Thread(1, 1, bytes(216), bytes(area)).registers(layout)
+    assert {name: content for name, content in registers if any(content)} == {
+        **dict.fromkeys(["zmm1", "zmm31", "XSAVE component 40"], 2 * SECRET),
+        "r17": SECRET[:8],
+    }
+
+
+def test_the_layout_comes_from_the_processor():
+    assert this_processors_layout()[2] == slice(576, 832)  # AVX's place is the same on all
 
 
 def test_other_values_are_found_by_name(victim):

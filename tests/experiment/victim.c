@@ -7,10 +7,19 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/shm.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#define GUARD_INSTALL 102 /* MADV_GUARD_INSTALL, which older headers lack */
+#define READ_WRITE (PROT_READ | PROT_WRITE)
+#define SPARSE_SIZE (256 << 20)
+
+extern char end; /* of the static data */
+
 static const char *path;
+static char **arguments;
+static char static_data[1 << 16];
 
 static void *fill(void *place)
 {
@@ -26,7 +35,7 @@ static void *page(int fd)
 {
 	int flags = fd < 0 ? MAP_PRIVATE | MAP_ANONYMOUS : MAP_SHARED;
 
-	return mmap(NULL, 4096, PROT_READ | PROT_WRITE, flags, fd, 0);
+	return mmap(NULL, 4096, READ_WRITE, flags, fd, 0);
 }
 
 static void done(void)
@@ -82,6 +91,66 @@ static void *restore_flags(void *unused)
 	return unused;
 }
 
+static void *idle(void *unused)
+{
+	for (;;)
+		pause();
+	return unused;
+}
+
+static void *start_again(void *unused)
+{
+	execv(arguments[0], arguments);
+	return unused;
+}
+
+static int memfd(void)
+{
+	int fd = memfd_create("kept", 0);
+
+	if (ftruncate(fd, SPARSE_SIZE))
+		abort();
+	return fd;
+}
+
+/* Writes the secret into the middle of shared memory, and drops that page from the page tables. */
+static void *fill_middle(char *shared)
+{
+	madvise(fill(shared + SPARSE_SIZE / 2), 4096, MADV_DONTNEED);
+	return shared;
+}
+
+static void *map_and_fill(int fd)
+{
+	int flags = fd < 0 ? MAP_SHARED | MAP_ANONYMOUS : MAP_SHARED;
+
+	return fill_middle(mmap(NULL, SPARSE_SIZE, READ_WRITE, flags, fd, 0));
+}
+
+static void share(const char *order)
+{
+	int fd;
+
+	if (!strcmp(order, "sparse-anonymous")) {
+		map_and_fill(-1);
+	} else if (!strcmp(order, "sparse-sysv")) {
+		fd = shmget(IPC_PRIVATE, SPARSE_SIZE, 0600);
+		fill_middle(shmat(fd, NULL, 0));
+		shmctl(fd, IPC_RMID, NULL);
+	} else if (!strcmp(order, "sparse-memfd")) {
+		map_and_fill(memfd());
+	} else if (!strcmp(order, "sparse-closed")) {
+		map_and_fill(fd = memfd());
+		close(fd);
+	} else {
+		munmap(map_and_fill(fd = memfd()), SPARSE_SIZE);
+		if (!strcmp(order, "sparse-private"))
+			mmap(NULL, SPARSE_SIZE, PROT_READ, MAP_PRIVATE, fd, 0);
+		else if (!strcmp(order, "memfd-partly-mapped"))
+			page(fd);
+	}
+}
+
 static void obey(const char *order)
 {
 	pthread_t thread;
@@ -95,9 +164,40 @@ static void obey(const char *order)
 	} else if (!strcmp(order, "no-access")) {
 		mprotect(fill(page(-1)), 4096, PROT_NONE);
 	} else if (!strcmp(order, "reserved")) {
-		place = mmap(NULL, 1UL << 36, PROT_READ | PROT_WRITE,
+		place = mmap(NULL, 1UL << 36, READ_WRITE,
 			     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 		fill((char *)place + (1UL << 35) - 16);
+	} else if (!strcmp(order, "terabyte")) {
+		place = mmap(NULL, 1UL << 40, READ_WRITE,
+			     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+		fill((char *)place + (1UL << 39));
+	} else if (!strcmp(order, "guarded")) {
+		place = mmap(NULL, 3 * 4096, READ_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+		fill((char *)place + 2 * 4096);
+		if (madvise((char *)place + 4096, 4096, GUARD_INSTALL))
+			puts("unsupported");
+	} else if (!strcmp(order, "static")) {
+		fill(static_data + sizeof(static_data) - 32);
+	} else if (!strcmp(order, "past-the-end")) {
+		place = mmap((void *)(((size_t)&end + 4095) & -4096UL), 4096, READ_WRITE,
+			     MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
+		if (place == MAP_FAILED)
+			puts("unsupported");
+		else
+			fill(place);
+	} else if (!strncmp(order, "sparse", 6) || !strncmp(order, "memfd", 5)) {
+		share(order);
+	} else if (!strcmp(order, "undumpable")) {
+		prctl(PR_SET_DUMPABLE, 0);
+		printf("dumpable %d\n", prctl(PR_GET_DUMPABLE));
+	} else if (!strcmp(order, "idlers")) {
+		for (int i = 0; i < 200; i++)
+			pthread_create(&thread, NULL, idle, NULL);
+	} else if (!strcmp(order, "exec")) {
+		start_again(NULL);
+	} else if (!strcmp(order, "exec-in-a-thread")) {
+		pthread_create(&thread, NULL, start_again, NULL);
+		idle(NULL);
 	} else if (!strcmp(order, "secret-page")) {
 		if ((fd = (int)syscall(SYS_memfd_secret, 0)) < 0 || ftruncate(fd, 4096))
 			puts("unsupported");
@@ -140,6 +240,7 @@ int main(int argc, char **argv)
 {
 	char order[32];
 
+	arguments = argv;
 	path = argv[argc - 1];
 	puts("ready");
 	while (scanf("%31s", order) == 1)

@@ -1,0 +1,171 @@
+"""The memory of a process that stands still."""
+
+import os
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ..forensics._dump import CHUNK_SIZE, Chunk, Gap, Unreadable
+from ._mappings import PAGE, Mapping, mappings_of, name_of
+from ._pages import Pagemap, runs
+from ._shared import OPEN_MEMORY, Descriptor, Descriptors, data_in, file_behind, merged, uncovered
+from ._symbols import image_size
+
+# The kernel maps these into every process. They are not the process's memory.
+KERNEL_PAGES = ("[vvar]", "[vvar_vclock]", "[vsyscall]")
+SECRET_MEMORY = "/secretmem (deleted)"
+SHARED_MEMORY = ("/dev/zero (deleted)", "/SYSV", "[anon_shmem:", *OPEN_MEMORY)
+LOWEST_BIT = bytes(byte & 1 for byte in range(256))
+
+# Given executable memory and a span of a process, mincore's answer there, or None.
+Mincore = Callable[[range, range], bytes | None]
+
+
+def read_memory(
+    tid: int, owner: str, own: Descriptors, everyones: Descriptors, mincore: Mincore
+) -> Iterator[Chunk | Gap]:
+    """Every page that holds anything, whatever its protection. A region is "MAPPING of `owner`".
+
+    `own` are the process's descriptors, and `everyones` those of all the victim's processes.
+    """
+    with (
+        Path(f"/proc/{tid}/mem").open("rb", buffering=0) as memory,
+        Path(f"/proc/{tid}/pagemap").open("rb", buffering=0) as pagemap,
+    ):
+        resident = dict(ask_for_resident_pages(tid, everyones, mincore))
+        # Read after mincore's answers, this shows any page that has gone to swap meanwhile.
+        mappings = [m for m in mappings_of(tid, "smaps") if m.path not in KERNEL_PAGES]
+        reader = Reader(tid, memory.fileno(), Pagemap(pagemap.fileno()), everyones, resident)
+        for mapping, name in named(mappings, memory.fileno()):
+            yield from reader.read(mapping, f"{name} of {owner}")
+    for file, descriptor in own.items():
+        shared = [m for m in mappings if m.file == file and m.is_shared]
+        region = f"{name_of(descriptor.target)} (descriptor {descriptor.link.name}) of {owner}"
+        yield from read_unmapped(descriptor, shared, region)
+
+
+def ask_for_resident_pages(
+    tid: int, descriptors: Descriptors, mincore: Mincore
+) -> Iterator[tuple[range, list[range]]]:
+    """Each mapping of shared memory whose file cannot be opened, and its pages that are in RAM."""
+    mappings = mappings_of(tid)
+    code = next((mapping.span for mapping in mappings if mapping.path == "[vdso]"), None)
+    for mapping in mappings:
+        if code and mapping.path.startswith(SHARED_MEMORY):
+            with file_behind(mapping, tid, descriptors) as file:
+                if file is None and (pages := mincore(code, mapping.span)):
+                    yield mapping.span, list(runs(pages.translate(LOWEST_BIT), mapping.start))
+
+
+def named(mappings: list[Mapping], memory: int) -> Iterator[tuple[Mapping, str]]:
+    """Each mapping with its name. Static data runs on past its file, and keeps the file's name.
+
+    Linux may have merged that data with the next anonymous mapping, which is then split off again.
+    """
+    bases: dict[tuple[int, int], int] = {}
+    image, image_end = "", 0
+    for mapping in mappings:
+        if mapping.has_file and not mapping.offset and not mapping.is_shared:
+            bases[mapping.file] = mapping.start
+        if mapping.access == "rw-p" and bases.get(mapping.file, mapping.start) != mapping.start:
+            base = bases[mapping.file]
+            image, image_end = mapping.name, base + image_size(try_read(memory, base, PAGE))
+        if mapping.path or mapping.start >= image_end:
+            yield mapping, mapping.name
+            continue
+        yield replace(mapping, end=min(mapping.end, image_end)), image
+        if mapping.end > image_end:
+            yield replace(mapping, start=image_end), mapping.name
+
+
+@dataclass
+class Reader:
+    tid: int
+    memory: int
+    pagemap: Pagemap
+    descriptors: Descriptors
+    resident: dict[range, list[range]]
+
+    def read(self, mapping: Mapping, region: str) -> Iterator[Chunk | Gap]:
+        is_device = re.search(r"VmFlags:.* (io|pf)\b", mapping.details)
+        if is_device or mapping.path == SECRET_MEMORY:
+            yield unreadable(mapping.start, len(mapping.span), region)
+            return
+        spans = []  # runtimes reserve gigabytes that they never touch
+        if mapping.counts("Rss", "Swap", r"\w+_Hugetlb"):
+            spans = self.pagemap.held(mapping.span)
+        if mapping.has_file and (mapping.is_shared or mapping.access[0] == "r"):
+            shift = mapping.start - mapping.offset
+            with file_behind(mapping, self.tid, self.descriptors) as file:
+                if file is None:
+                    is_known = mapping.span in self.resident and not mapping.counts("Swap")
+                    spans += self.resident[mapping.span] if is_known else [mapping.span]
+                elif mapping.is_shared:
+                    yield from read_file(file, offsets_of(mapping), region, shift)
+                    return
+                else:
+                    data = data_in(file, offsets_of(mapping))
+                    spans += (whole_pages(d.start + shift, d.stop + shift) for d in data)
+        for span in merged(spans):
+            yield from self._read_span(span, region, mapping.counts("Swap"))
+
+    def _read_span(self, span: range, region: str, has_swap: bool) -> Iterator[Chunk | Gap]:
+        address = span.start
+        while address < span.stop:
+            if data := try_read(self.memory, address, min(CHUNK_SIZE, span.stop - address)):
+                yield Chunk(address, data, region)
+                address += len(data)
+                continue
+            # Nothing is lost in a guard page, or past the end of a file.
+            rest = range(address, span.stop)
+            held = next(self.pagemap.held_by_entries(rest), rest[len(rest) :])
+            if held.start == address and (has_swap or self.pagemap.is_present(address)):
+                yield Gap(address, PAGE, f"{region} cannot be read")
+            address = max(held.start, address + PAGE)
+
+
+def read_unmapped(
+    descriptor: Descriptor, mappings: list[Mapping], region: str
+) -> Iterator[Chunk | Gap]:
+    """What an open piece of shared memory holds outside its mappings. Addresses are offsets."""
+    parts = list(uncovered(range(descriptor.size), map(offsets_of, mappings)))
+    if descriptor.target == SECRET_MEMORY:
+        yield from (unreadable(part.start, len(part), region) for part in parts)
+    elif descriptor.target.startswith(OPEN_MEMORY) and parts:
+        try:
+            with descriptor.link.open("rb", buffering=0) as file:
+                for part in parts:
+                    yield from read_file(file.fileno(), part, region)
+        except PermissionError:
+            yield Gap(0, descriptor.size, f"{region} cannot be read")
+
+
+def read_file(file: int, offsets: range, region: str, shift: int = 0) -> Iterator[Chunk | Gap]:
+    """A file's data. Each address is `shift` more than its offset."""
+    for span in data_in(file, offsets):
+        for at in span[::CHUNK_SIZE]:
+            size = min(CHUNK_SIZE, span.stop - at)
+            if data := try_read(file, at, size):
+                yield Chunk(at + shift, data, region)
+            if len(data) < size:
+                yield Gap(at + shift + len(data), size - len(data), f"{region} cannot be read")
+
+
+def try_read(file: int, offset: int, size: int) -> bytes:
+    try:
+        return os.pread(file, size, offset)
+    except OSError:
+        return b""
+
+
+def offsets_of(mapping: Mapping) -> range:
+    return range(mapping.offset, mapping.offset + len(mapping.span))
+
+
+def whole_pages(start: int, stop: int) -> range:
+    return range(start - start % PAGE, stop + -stop % PAGE)
+
+
+def unreadable(address: int, size: int, region: str) -> Unreadable:
+    return Unreadable(address, size, f"{region}, which the kernel lets nobody read")

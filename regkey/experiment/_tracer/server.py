@@ -1,0 +1,24 @@
+"""The tracer's main loop: it answers `Process`'s requests, and attends to the victim meanwhile."""
+
+import os
+from contextlib import suppress
+from multiprocessing.connection import Connection
+
+from .linux import pidfd_open, readable
+from .traps import Traps
+
+
+def serve(descriptor: int) -> None:
+    """A request is the name of a method of `Traps`, and its arguments."""
+    os.set_inheritable(descriptor, False)
+    caller, tracer = Connection(descriptor), Traps()
+    parent = pidfd_open(os.getppid())  # a fork of it may keep the connection open
+    with suppress(EOFError, ConnectionError):
+        while parent not in (ready := readable([descriptor, parent, tracer.events], None)):
+            tracer.attend(0)
+            if descriptor in ready:
+                name, *arguments = caller.recv()
+                try:
+                    caller.send(getattr(tracer, name)(*arguments))
+                except OSError as error:
+                    caller.send(error)
