@@ -36,7 +36,7 @@ def binding(package: str, headers: list[str], sources: list[str], archives: list
 
 PEERS = "loops", "secp256k1_loops", "crypto_mb_loops"
 LOOPS = [f"bench/{name}" for name in (*PEERS, "field_loops", "steps", "recorder")]
-KNOWN = "search", "known_key", "limbs", "text"
+KNOWN = "search", "known_key", "limbs", "text", "xsave"
 UNKNOWN = "curve", "windows", "sweep", "words", "factors", "seeds", "schedules"
 DECAYED = "decay", "damaged", "blobs", "exponents", "primes", "middle", "beliefs"
 SEARCHES = [f"search/{name}" for name in (*KNOWN, *UNKNOWN, *DECAYED)]
