@@ -10,9 +10,10 @@ import os
 import sys
 from collections.abc import Callable
 
-from .. import Error, Vault
+from .. import Error, Vault, _cffi
 
-LIBCRYPTO = "libcrypto.so.3"  # the system's. `cryptography` brings another
+# The system's libcrypto, of whichever version, answers through a module that is linked to it.
+LIBCRYPTO = _cffi.__file__
 MESSAGE = b"message"
 READY, DONE = "ready", "done"
 
