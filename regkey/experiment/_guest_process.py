@@ -21,7 +21,7 @@ from ..forensics._dump import Chunk, Gap
 from ..forensics._files import read_dump
 from ._capture import Capture
 from ._guest_code import GuestCode, registers_of
-from ._scratch import room_for
+from ._scratch import room_for, written_elsewhere
 from ._victim import Action, Ready, Victim, ended_with
 
 if TYPE_CHECKING:
@@ -222,11 +222,8 @@ class Image:
             file = TemporaryFile()  # noqa: SIM115
             weakref.finalize(self, file.close)
             self._path = f"/proc/{os.getpid()}/fd/{file.fileno()}"
-            try:
+            with written_elsewhere(file):
                 save(self._path)
-            except Error:  # QEMU does not say why it could not write, so have Linux say it
-                os.posix_fallocate(file.fileno(), file.seek(0, os.SEEK_END), 1 << 20)
-                raise
 
     def __iter__(self) -> Iterator[Chunk | Gap]:
         yield from read_dump(self._path, trust=True)  # the lab's LiME has no timeout

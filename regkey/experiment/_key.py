@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
-from tempfile import NamedTemporaryFile
 from typing import Self
 
 from .._algorithms import ALGORITHMS
@@ -19,7 +18,7 @@ from ..forensics._forms import Pattern
 from ..forensics._known import key_patterns
 from ..forensics._plain import PlainKey
 from ._nonces import Published, has_nonces, nonce_patterns
-from ._scratch import room_for
+from ._scratch import key_file
 
 
 class KnownKey:
@@ -37,7 +36,7 @@ class KnownKey:
     @classmethod
     def generate(cls, algorithm: str = "ecdsa-p256") -> Self:
         """For one of RegKey's algorithms, or a curve as OpenSSL names it."""
-        with scratch_file() as path:
+        with key_file() as path:
             if algorithm in ALGORITHMS:
                 write_test_key(path, algorithm, fresh=True)
             else:
@@ -75,8 +74,7 @@ class KnownKey:
 
     def public_key(self) -> PublicKey:
         """For a key that RegKey can use."""
-        with scratch_file() as path:
-            path.write_bytes(self.public_pem())
+        with self._public_file() as path:
             return load_public_key(path, algorithm=self._algorithm)
 
     def __repr__(self) -> str:
@@ -84,9 +82,15 @@ class KnownKey:
 
     @cached_property
     def _ours(self) -> PublicKey | None:
-        with suppress(Error):
-            return self.public_key()
+        with self._public_file() as path, suppress(Error):
+            return load_public_key(path, algorithm=self._algorithm)
         return None
+
+    @contextmanager
+    def _public_file(self) -> Iterator[Path]:
+        with key_file() as path:
+            path.write_bytes(self.public_pem())
+            yield path
 
     @property
     def _has_nonces(self) -> bool:
@@ -108,9 +112,3 @@ def write_key_on(curve: str, path: Path) -> None:
             f"there is no algorithm {curve!r}. Choose from: {choices}, or a curve from "
             "`openssl ecparam -list_curves`."
         ) from None
-
-
-@contextmanager
-def scratch_file() -> Iterator[Path]:
-    with room_for("a test key"), NamedTemporaryFile(prefix="regkey-") as file:
-        yield Path(file.name)

@@ -157,19 +157,21 @@ def test_a_32_bit_victim():
 NO_ROOM = """
 import resource, sys
 from regkey import Error
-from regkey.experiment import Process
+from regkey.experiment import KnownKey, Process
 with Process(sys.argv[1:], ready="ready") as victim:
-    resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, resource.RLIM_INFINITY))
-    try:
-        victim.capture()
-    except Error as error:
-        print(error)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (100, resource.getrlimit(resource.RLIMIT_FSIZE)[1]))
+    for attempt in victim.capture, lambda: KnownKey.generate("secp521r1"):
+        try:
+            attempt()
+        except Error as error:
+            print(error)
     victim.send("nothing")
     victim.wait_for("done")
 """
 
 
-def test_no_room_for_the_capture(program, tmp_path):
+def test_no_room_for_temporary_files(program, tmp_path):
     variables = os.environ | {"TMPDIR": str(tmp_path)}
     said = subprocess.check_output([sys.executable, "-c", NO_ROOM, *program], env=variables)
-    assert f"cannot keep the capture in {tmp_path}: File too large" in said.decode()
+    for what in "the capture", "a test key":
+        assert f"cannot keep {what} in {tmp_path}: File too large" in said.decode()
