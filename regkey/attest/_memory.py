@@ -1,5 +1,6 @@
 """The oblivious-transfer memory: one session's subkeys, of which one subset ever comes out."""
 
+import ctypes
 import mmap
 import os
 
@@ -8,7 +9,7 @@ from ._quote import message_of
 from ._scheme import KEY, VerifyingKey, select, session_size
 
 BUFFER_NAME = "regkey-subkeys"
-MAP_LOCKED = 0x2000  # from <sys/mman.h>
+MAP_LOCKED, MFD_CLOEXEC = 0x2000, 1  # from <sys/mman.h>
 
 
 def read_into(buffer: memoryview, pipe: int) -> None:
@@ -22,7 +23,9 @@ def read_into(buffer: memoryview, pipe: int) -> None:
 
 def new_buffer(size: int) -> memoryview:
     """A mapping of its own, locked in RAM, which no allocator moves and which has a name."""
-    descriptor = os.memfd_create(BUFFER_NAME)
+    libc = ctypes.CDLL(None, use_errno=True)  # conda-forge's Python has no os.memfd_create
+    if (descriptor := libc.memfd_create(BUFFER_NAME.encode(), MFD_CLOEXEC)) < 0:
+        raise Error(f"cannot make a buffer for subkeys: {os.strerror(ctypes.get_errno())}.")
     try:
         os.ftruncate(descriptor, size)
         pages = mmap.mmap(descriptor, size, mmap.MAP_SHARED | MAP_LOCKED)

@@ -102,25 +102,6 @@ def key_patterns(path: FilePath, passphrase_file: FilePath | None = None) -> Ite
     raise unsupported(key)
 
 
-def public_patterns(path: FilePath, passphrase_file: FilePath | None = None) -> Iterator[Pattern]:
-    """The public value of a plain key, as the secret "public key"."""
-    key, name = PlainKey(path, passphrase_file), "public key"
-    if key.type in RAW_CURVES:
-        prime, _ = RAW_CURVES[key.type]
-        yield from string_patterns(name, key.octets("pub"))
-        value = int.from_bytes(key.octets("pub"), "little") % (1 << prime.bit_length())
-        yield from number_forms(name, value)  # without the sign of x
-        yield from montgomery_patterns(name, value, prime)
-    elif modulus := key.number("n"):
-        yield from searchable(name, modulus)
-    elif number := key.number("qx") or key.number("pub"):
-        prime = key.integer("p")
-        yield from searchable(name, number.rjust(((prime - 2).bit_length() + 7) // 8, b"\0"))
-        yield from montgomery_patterns(name, int.from_bytes(number), prime)
-    else:
-        raise unsupported(key)
-
-
 def unsupported(key: PlainKey) -> Error:
     return Error(f"a key of the type {key.type} cannot be searched for.")
 

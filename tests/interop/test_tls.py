@@ -64,7 +64,7 @@ def check_memory(server, key, behind, *, exposed):
         regions = " ".join(hit.region for hit in capture.find(key).hits if hit.whole)
         assert all(f"(pid {worker})" in regions for worker in server.workers())
     else:
-        capture.assert_clean(key)
+        assert (findings := capture.find(key)).complete and not findings.hits
 
 
 def fetch_from_every_worker(server, version, certificate):

@@ -212,4 +212,4 @@ def test_a_caller_gets_no_secret_even_if_they_lie_among_the_keys(keys, keyring, 
     if held:
         assert capture.find(key).hits
     else:
-        capture.assert_clean(key)
+        assert (findings := capture.find(key)).complete and not findings.hits
