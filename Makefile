@@ -3,7 +3,7 @@
 export PYTHON ?= python3
 BIN := .venv/bin
 NATIVE := $(shell find csrc -type f ! -name '*.pyc') setup.py
-C_FILES := $(shell find csrc attacks -name '*.[ch]')
+C_FILES := $(shell find csrc attacks verification -name '*.[ch]')
 CRYPTO_MB := $(BIN)/pip install -q --disable-pip-version-check -e '.[crypto-mb]'
 
 .PHONY: demo test test-all test-newest test-lowest test-deployment quick lint format audit prove attacks survey fuzz check-install bench evaluation notebooks clean
@@ -20,7 +20,7 @@ test-all: test check-install prove test-newest test-lowest
 	scripts/system-packages bochs
 	$(CRYPTO_MB)
 	$(BIN)/pytest -n 2 -m exhaustive
-	$(BIN)/python -m attacks.audit.proof.mutants
+	$(BIN)/python -m verification.proof.mutants
 
 test-newest:
 	scripts/system-packages newest
@@ -56,10 +56,10 @@ format: .venv/tools
 	@$(BIN)/clang-format -i $(C_FILES)
 
 audit: .venv/tools
-	$(BIN)/python -m attacks.audit
+	$(BIN)/python -m verification.audit
 
 prove: .venv/tools
-	$(BIN)/python -m attacks.audit.proof
+	$(BIN)/python -m verification.proof
 
 attacks: .venv/tools
 	scripts/system-packages lab
@@ -72,7 +72,7 @@ survey: .venv/built
 
 fuzz: .venv/tools
 	scripts/system-packages fuzz
-	$(BIN)/python -m attacks.audit.fuzz $(or $(SECONDS),120)
+	$(BIN)/python -m verification.fuzz $(or $(SECONDS),120)
 
 check-install:
 	scripts/system-packages quick

@@ -12,15 +12,15 @@ from cryptography.hazmat.primitives import serialization
 from hypothesis import settings
 
 import regkey
-from attacks.audit.core import HAS_IFMA, LIBRARY
-from attacks.audit.in_guest.internals import symbols_in
-from attacks.audit.rig import Rig, modules
-from attacks.harness import model
 from regkey._native import lib
 from regkey.bench._test_key import write_test_key
 from regkey.lab import KERNELS
 from regkey.lab._host import check_host
 from tests.support import NO_IFMA
+from verification.audit.core import HAS_IFMA, LIBRARY
+from verification.audit.in_guest.internals import symbols_in
+from verification.audit.rig import Rig, modules
+from verification.model import model
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -138,7 +138,7 @@ def plain(tmp_path):
 @pytest.fixture(scope="session")
 def faults_library(tmp_path_factory):
     library = tmp_path_factory.mktemp("faults") / "faults.so"
-    source = Path(model.__file__).with_name("faults.c")
+    source = Path(__file__).parent / "attacks/harness/faults.c"
     flags = ["-shared", "-fPIC", "-Wall", "-Wextra", "-Werror", "-Wl,-z,now"]
     wipe = symbols_in(LIBRARY.with_name("regkey-trusted"))["rk_wipe_traces"]
     flags.append(f"-DWIPE_TRACES={wipe.start}")

@@ -13,9 +13,9 @@ from rich.markdown import Markdown
 
 from regkey import Error
 from regkey.experiment import Matrix, Outcome
+from verification.audit.flawed_signers import HAS_GENERATOR
 
 from . import attestation, figure, plan
-from .audit.flawed_signers import HAS_GENERATOR
 from .harness.trial import FULL, QUICK, Effort
 
 BACKENDS = ("kernel", "simulated", "mimosa", "attest")
@@ -56,7 +56,7 @@ class Agenda:
         if "simulated" in backends:
             self.matrices.append(plan.matrix(None, effort))
         if "mimosa" in backends and HAS_GENERATOR:
-            from .audit.rtm import mimosa
+            from verification.rtm import mimosa
 
             self.matrices += mimosa.on_the_model(effort), mimosa.on_a_process(effort)
             self.protected |= {mimosa.SEALED, mimosa.PROTECTED}

@@ -3,8 +3,8 @@
 from functools import partial
 
 from regkey.experiment import Matrix
+from verification.audit import chosen_requests, flawed_signers
 
-from .audit import chosen_requests, flawed_signers
 from .experiments import aeskeyfind, decayed, lime, one_dump, panic, repeated_dumps, restart
 from .harness.subject import Target, started
 from .harness.trial import Effort, Experiment

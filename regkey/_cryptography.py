@@ -9,8 +9,9 @@ from cryptography.hazmat.primitives.asymmetric import padding as paddings
 
 from ._algorithms import ALGORITHMS
 from ._errors import Error, InvalidKey, Unsupported
-from ._native import Bytes, Handle, ffi, lib, scheme
+from ._native import ffi, lib, scheme
 from ._public_key import PublicKey
+from ._values import Bytes, Handle
 
 CURVES = ("prime256v1", "secp256k1", "secp384r1")
 

@@ -8,8 +8,9 @@ from contextlib import contextmanager, suppress
 from io import BufferedReader
 
 from ._errors import Error
-from ._native import c_path, checked, lib
+from ._native import checked, lib
 from ._streams import Source, is_closed
+from ._values import c_path
 
 
 def is_standard_input(path: str | None) -> bool:

@@ -2,18 +2,15 @@
 
 import os
 from functools import lru_cache
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from ._cffi import ffi, lib
 from ._errors import Error
 from ._failures import error_for
 from ._stopping import raise_if_stopped
+from ._values import Bytes, FilePath, Handle, as_bytes, c_path, view_of
 
 __all__ = ["ffi", "lib"]
-
-Handle = Any  # a cffi pointer
-Bytes = bytes | bytearray | memoryview
-FilePath = str | bytes | os.PathLike[str] | os.PathLike[bytes]
 
 T = TypeVar("T")
 
@@ -44,29 +41,12 @@ def checked(result: T) -> T:
 
 def c_string(value: FilePath | None) -> Handle:
     """A path or a name as C takes it. None becomes NULL, which means the default."""
-    if value is None:
-        return ffi.NULL
-    encoded = os.fsencode(value)
-    if b"\0" in encoded:
-        raise Error(f"a name cannot hold a NUL character: {value!r}.")
-    return encoded
-
-
-def c_path(path: FilePath) -> Handle:
-    return c_string(os.fspath(path))
+    return ffi.NULL if value is None else c_path(value)
 
 
 def c_cost(kdf_cost: int) -> int:
     """One that is out of range stays so, but fits C's int."""
     return min(max(kdf_cost, 0), 255)
-
-
-def view_of(data: Bytes, what: str) -> memoryview:
-    try:
-        view = memoryview(data)
-    except TypeError:
-        raise TypeError(f"the {what} must be bytes, not {type(data).__name__}") from None
-    return view if view.c_contiguous else memoryview(view.tobytes())
 
 
 def c_bytes(data: Bytes, what: str) -> Handle:
@@ -75,10 +55,6 @@ def c_bytes(data: Bytes, what: str) -> Handle:
     Use it in a `with`. Python crashes if it collects one that a traceback kept in a cycle.
     """
     return ffi.from_buffer("uint8_t[]", view_of(data, what))
-
-
-def as_bytes(data: Bytes, what: str) -> bytes:
-    return view_of(data, what).tobytes()
 
 
 class Passphrase:

@@ -5,24 +5,10 @@ from typing import TYPE_CHECKING, NoReturn, Self
 
 from ._algorithms import ALGORITHMS
 from ._errors import Error
-from ._native import (
-    Bytes,
-    FilePath,
-    Handle,
-    c_bytes,
-    c_path,
-    c_string,
-    check_names,
-    checked,
-    ffi,
-    id_bytes,
-    lib,
-    scheme,
-    text,
-    view_of,
-)
+from ._native import c_bytes, c_string, check_names, checked, ffi, id_bytes, lib, scheme, text
 from ._public_key import PublicKey
 from ._threads import share_out
+from ._values import Bytes, FilePath, Handle, c_path, view_of
 
 if TYPE_CHECKING:
     from ._cryptography import Adapter

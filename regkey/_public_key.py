@@ -6,22 +6,8 @@ from typing import Any
 from ._algorithms import ALGORITHMS
 from ._errors import Error, InvalidKey, InvalidSignature
 from ._ids import check_under_ids, ids_to_try
-from ._native import (
-    Bytes,
-    FilePath,
-    Handle,
-    c_bytes,
-    c_path,
-    c_string,
-    checked,
-    ffi,
-    id_bytes,
-    last_failure,
-    lib,
-    pem,
-    scheme,
-    text,
-)
+from ._native import c_bytes, c_string, checked, ffi, id_bytes, last_failure, lib, pem, scheme, text
+from ._values import Bytes, FilePath, Handle, c_path
 
 
 class PublicKey:

@@ -6,19 +6,9 @@ from typing import NamedTuple
 
 from ._errors import Error
 from ._failures import error_for
-from ._native import (
-    FilePath,
-    Handle,
-    Passphrase,
-    VaultSource,
-    c_path,
-    c_string,
-    checked,
-    ffi,
-    lib,
-    text,
-)
+from ._native import Passphrase, VaultSource, c_string, checked, ffi, lib, text
 from ._stopping import stoppable
+from ._values import FilePath, Handle, c_path
 
 
 class Outcome(NamedTuple):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from .front_ends import Keyring, newest
+from tests.support.programs import Keyring, newest
 
 collect_ignore = ["deployment"]  # `make test-deployment` names it
 
@@ -97,4 +97,4 @@ def preloadable(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def account(preloadable):
-    return preloadable(Path(__file__).with_name("account.c"))
+    return preloadable(Path(__file__).parent / "support/account.c")

@@ -11,8 +11,8 @@ import regkey
 from regkey import attest
 from regkey.experiment import Capture, KnownKey, Process
 from regkey.forensics import Chunk
+from verification.model.model import octets, read_plain_key
 
-from ..harness.model import octets, read_plain_key
 from ..harness.secrets import Secret
 from .forgers import EcdsaForger, Forger, OtsForger
 from .model import COUNTER_SIZE, SESSION_HEAD, SUBKEY_SIZE, VerifyingKey, alpha_in, claim_of

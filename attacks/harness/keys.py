@@ -8,8 +8,8 @@ from types import MappingProxyType
 import regkey
 from regkey.experiment import Capture, KnownKey
 from regkey.forensics import Findings
+from verification.model import model, model_25519
 
-from . import model, model_25519
 from .in_guest.signer import MESSAGE
 from .secrets import Secret, vault_secrets
 

@@ -9,8 +9,7 @@ from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 
 from regkey.forensics import Chunk, Findings, Gap, Hit
-
-from . import model
+from verification.model import model
 
 Dump = Iterable[Chunk | Gap]
 Secret = tuple[str, bytes]  # several may share a name

@@ -12,8 +12,8 @@ from cryptography.exceptions import InvalidTag
 
 from regkey.experiment import Outcome
 from regkey.forensics import Attacker, find_by_public_key
+from verification.model import model
 
-from . import model
 from .halves import key_from_halves
 from .in_guest.signer import MESSAGE
 from .secrets import Secret, k1s_in

@@ -2,6 +2,7 @@
 
 #include <openssl/err.h>
 #include <openssl/evp.h>
+#include <openssl/pem.h>
 #include <openssl/x509.h>
 #include <stdio.h>
 
@@ -26,6 +27,15 @@ int known_key_failure(void)
 const char *known_key_error(void)
 {
 	return rk_last_error();
+}
+
+EVP_PKEY *known_key_generate(const char *type, const char *curve, size_t bits)
+{
+	EVP_PKEY *key = curve ? EVP_PKEY_Q_keygen(NULL, NULL, type, curve)
+			      : EVP_PKEY_Q_keygen(NULL, NULL, type, bits);
+
+	ERR_clear_error();
+	return key;
 }
 
 void known_key_free(EVP_PKEY *key)
@@ -62,6 +72,19 @@ size_t known_key_public(const EVP_PKEY *key, uint8_t *der, size_t capacity)
 	size = size > 0 && (size_t)size <= capacity ? i2d_PUBKEY(key, &der) : 0;
 	ERR_clear_error();
 	return size > 0 ? (size_t)size : 0;
+}
+
+size_t known_key_pem(const EVP_PKEY *key, uint8_t *pem, size_t capacity)
+{
+	BIO *text = BIO_new(BIO_s_mem());
+	size_t size = 0;
+
+	if (text && PEM_write_bio_PrivateKey(text, key, NULL, NULL, 0, NULL, NULL) &&
+	    (size_t)BIO_pending(text) <= capacity)
+		BIO_read_ex(text, pem, capacity, &size);
+	BIO_free(text);
+	ERR_clear_error();
+	return size;
 }
 
 const char *known_key_type(const EVP_PKEY *key)

@@ -14,6 +14,9 @@ struct evp_pkey_st *known_key_load(const char *path, const char *passphrase_file
 int known_key_failure(void);
 const char *known_key_error(void);
 
+/* A new key of a type as libcrypto names it. Only "EC" takes a curve, and only "RSA" takes bits. */
+struct evp_pkey_st *known_key_generate(const char *type, const char *curve, size_t bits);
+
 void known_key_free(struct evp_pkey_st *key);
 
 /* Writes the number that libcrypto calls `name`, big-endian. Returns 0 if the key has none. */
@@ -26,6 +29,9 @@ size_t known_key_octets(const struct evp_pkey_st *key, const char *name, uint8_t
 
 /* Writes the public key as DER's SubjectPublicKeyInfo. Returns 0 if that fails. */
 size_t known_key_public(const struct evp_pkey_st *key, uint8_t *der, size_t capacity);
+
+/* Writes the private key as PKCS#8 in PEM. Returns 0 if that fails. */
+size_t known_key_pem(const struct evp_pkey_st *key, uint8_t *pem, size_t capacity);
 
 /* libcrypto's name for its type, such as "ED25519". */
 const char *known_key_type(const struct evp_pkey_st *key);

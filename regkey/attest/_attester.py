@@ -9,7 +9,8 @@ from socket import SHUT_WR
 from typing import BinaryIO
 
 from .._errors import Error
-from .._native import Bytes, FilePath, lib
+from .._native import lib
+from .._values import Bytes, FilePath
 from ._measurement import measure_process
 from ._operator import as_path
 from ._quote import Quote, claim_of, message_of

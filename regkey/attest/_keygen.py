@@ -7,7 +7,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from .._errors import Error
-from .._native import c_path, checked, lib
+from .._native import checked, lib
+from .._values import c_path
 from . import _state
 from ._process import keep_memory_off_disk, play
 from ._scheme import MasterKey, Parameters

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from .._errors import Error
-from .._native import FilePath, c_path
+from .._values import FilePath, c_path
 from . import _state
 from ._process import Child, failure_of, started
 from ._scheme import DEFAULT, Parameters

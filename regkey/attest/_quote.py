@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import BinaryIO, Self
 
 from .._errors import Error, InvalidSignature
-from .._native import Bytes, as_bytes, view_of
+from .._values import Bytes, as_bytes, view_of
 from ._curve import G1_SIZE, G2_SIZE, G1Point, G2Point, decode_point
 from ._encoding import Layout, digest
 from ._scheme import COUNTER_SIZE, Signature

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from .._errors import Error, InvalidSignature
-from .._native import Bytes, FilePath, as_bytes, c_path
+from .._values import Bytes, FilePath, as_bytes, c_path
 from . import _scheme
 from ._encoding import TEXT_MAX, from_pem, to_pem
 from ._quote import DIGEST_SIZE, Quote, claim_of, message_of

@@ -9,6 +9,7 @@ from .. import _native
 from .._algorithms import ALGORITHMS
 from .._errors import Error
 from .._private_key import PrivateKey
+from .._values import Handle
 from ._cffi import ffi, lib
 
 MESSAGE = b"A message of the size of a short token, signed again and again.."
@@ -16,7 +17,7 @@ MESSAGE = b"A message of the size of a short token, signed again and again.."
 Loop = Callable[[int], bytes]
 
 
-def loop_of(call: Callable[[int, _native.Handle], int], failure: Callable[[], str]) -> Loop:
+def loop_of(call: Callable[[int, Handle], int], failure: Callable[[], str]) -> Loop:
     def run(count: int) -> bytes:
         out = ffi.new("uint8_t[]", _native.lib.RK_SIGNATURE_MAX)
         if not (size := call(count, out)):

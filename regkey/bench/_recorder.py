@@ -11,6 +11,7 @@ from .. import _native
 from .._algorithms import Algorithm
 from .._errors import Error
 from .._private_key import PrivateKey
+from .._values import Handle
 from .._vault import Vault
 from ._cffi import ffi, lib
 from ._loops import MESSAGE, regkey_loop
@@ -19,11 +20,11 @@ GROUP = 8  # signatures, which IFMA makes at once
 SEVERAL_STEPS = 10_000  # bytes of a message, which fill the first two windows of a pass
 WHOLE = "_private_power"  # ends the name of mode no-tsx's routine, which is one long run
 
-Recording = _native.Handle
+Recording = Handle
 Recordings = dict[str, list[Recording]]  # by routine
 
 
-def ours(handle: _native.Handle, kind: str) -> _native.Handle:
+def ours(handle: Handle, kind: str) -> Handle:
     return _native.ffi.cast(f"struct rk_{kind} *", handle)
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from rich.console import Console
 
-from .._native import FilePath, c_path
+from .._values import FilePath, c_path
 from . import _output
 from ._layout import show
 from ._measure import Spread

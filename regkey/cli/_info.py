@@ -7,7 +7,8 @@ from .._arguments import Argument, Option, misuse
 from .._console import Status, note, printable
 from .._errors import Error
 from .._files import check_inputs
-from .._native import c_path, checked, ffi, lib, text
+from .._native import checked, ffi, lib, text
+from .._values import c_path
 from ._advice import line_for
 from ._options import Backend, PassphraseFile, VaultPath
 

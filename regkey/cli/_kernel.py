@@ -9,7 +9,8 @@ from .._backends import is_kernel
 from .._console import note
 from .._errors import Error, WrongPassphrase
 from .._files import check_inputs
-from .._native import Passphrase, c_path, checked, lib, text
+from .._native import Passphrase, checked, lib, text
+from .._values import c_path
 from ._interruption import interruptible
 from ._options import Backend, PassphraseFile, VaultPath, vault_path
 from ._status import kernel_info

@@ -5,8 +5,9 @@ from typing import Annotated
 from .._arguments import Argument, Option, misuse
 from .._console import note
 from .._files import check_distinct, check_inputs
-from .._native import Passphrase, VaultSource, c_path, checked, lib
+from .._native import Passphrase, VaultSource, checked, lib
 from .._rewrap import Outcome, move
+from .._values import c_path
 from ._interruption import interruptible
 from ._options import Backend, PassphraseFile, VaultPath, vault_path
 

@@ -50,12 +50,15 @@ def scan(
     Exit status: 0 not found; 1 found; 3 not found, but the dump is incomplete or may be blind, or
     a repair gave up.
     """
-    from ..forensics import _files, _scan  # only now: `regkey --help` reads this module too
+    from ..forensics import (
+        _scan,  # only now: `regkey --help` reads this module too
+        read_dump,
+    )
 
     check_inputs(dump, key, public_key, key_passphrase_file)
     if effort is not None and (decay is None or public_key is None):
         raise Error("--effort is for a repair, which takes --public-key and --decay.")
-    memory = _files.read_dump(dump, trust=trust_dump)
+    memory = read_dump(dump, trust=trust_dump)
     if key is not None and public_key is None:
         report = _scan.by_key(memory, key, key_passphrase_file, decay)
     elif public_key is not None and key is None:

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from .._backends import is_kernel
 from .._console import printable
-from .._native import Handle, c_string, checked, ffi, lib, text
+from .._native import c_string, checked, ffi, lib, text
+from .._values import Handle
 from ._options import Backend, PassphraseFile, VaultPath, vault_path
 from ._vaults import inspect
 from ._weaknesses import weaknesses

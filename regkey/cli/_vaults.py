@@ -8,7 +8,8 @@ from .._arguments import Option
 from .._console import note
 from .._errors import Error
 from .._files import check_distinct, check_inputs
-from .._native import Handle, Passphrase, c_cost, c_path, checked, ffi, lib, text
+from .._native import Passphrase, c_cost, checked, ffi, lib, text
+from .._values import Handle, c_path
 from .._vault import Vault
 from ._interruption import interruptible
 from ._options import Backend, PassphraseFile, VaultPath, vault_path

@@ -3,28 +3,25 @@
 from __future__ import annotations
 
 import os
-import weakref
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
-from tempfile import TemporaryFile
 
 from .._console import printable
 from .._errors import Error
-from .._native import Bytes, FilePath, as_bytes, c_path
-from ..forensics._damaged import DamageSearch
-from ..forensics._decay import decay
-from ..forensics._dump import MEMORY, Chunk, Dump, Gap, Unreadable
-from ..forensics._findings import Findings, Hit
-from ..forensics._forms import Pattern, byte_forms
-from ..forensics._known import FORMS, MISSED, check_telling, described, search_for_key
-from ..forensics._ranges import write_lime
-from ..forensics._search import search_in_passes
+from .._values import Bytes, FilePath, as_bytes, c_path
+from ..forensics.dumps.chunks import MEMORY, Chunk, Dump, Gap, Unreadable
+from ..forensics.dumps.decay import decay
+from ..forensics.dumps.ranges import write_lime
+from ..forensics.search.damaged import DamageSearch
+from ..forensics.search.exact import search_in_passes
+from ..forensics.search.findings import Findings, Hit
+from ..forensics.search.forms import Pattern, byte_forms
+from ..forensics.search.known import FORMS, MISSED, check_telling, described, search_for_key
 from ._core_file import write_core
 from ._evidence import holds_bytes, holds_wrapped
 from ._key import KnownKey
 from ._nonces import Published
-from ._scratch import room_for
 
 SHOWN = 10  # kinds of hit, and gaps
 
@@ -162,29 +159,3 @@ def describe(hits: list[Hit]) -> list[str]:
 def listed(lines: list[str]) -> str:
     more = [f"and {len(lines) - SHOWN:,} more"] if lines[SHOWN:] else []
     return "".join(f"\n    {printable(line)}" for line in (*lines[:SHOWN], *more))
-
-
-class Spool:
-    """A dump, kept in a file that has no name and goes when this object does."""
-
-    def __init__(self, dump: Dump) -> None:
-        self._pieces: list[tuple[int, int, str] | Gap] = []
-        with room_for("the capture"), TemporaryFile() as file:
-            for piece in dump:
-                if isinstance(piece, Chunk):
-                    self._pieces.append((piece.address, file.write(piece.data), piece.region))
-                else:
-                    self._pieces.append(piece)
-            file.flush()
-            self._file = os.dup(file.fileno())  # after a failure, the space is free again at once
-        weakref.finalize(self, os.close, self._file)
-
-    def __iter__(self) -> Iterator[Chunk | Gap]:
-        offset = 0
-        for piece in self._pieces:
-            if isinstance(piece, Gap):
-                yield piece
-            else:
-                address, size, region = piece
-                yield Chunk(address, os.pread(self._file, size, offset), region)
-                offset += size

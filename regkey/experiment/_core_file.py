@@ -4,8 +4,8 @@ import struct
 from collections.abc import Iterable
 from pathlib import Path
 
-from ..forensics._dump import MEMORY, Chunk, Dump, Unreadable
-from ..forensics._elf import ET_CORE, MANY, PT_LOAD
+from ..forensics.dumps.chunks import MEMORY, Chunk, Dump, Unreadable
+from ..forensics.dumps.elf import ET_CORE, MANY, PT_LOAD
 
 FILE_HEADER = struct.Struct("<4s5B7x2HI3QI6H")
 SEGMENT = struct.Struct("<2I6Q")

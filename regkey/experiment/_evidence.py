@@ -3,11 +3,11 @@
 import re
 
 from .._errors import Error
-from .._native import Bytes, as_bytes
-from ..forensics._dump import Chunk, Dump
-from ..forensics._forms import Pattern
-from ..forensics._plain import PlainKey
-from ..forensics._search import Search
+from .._values import Bytes, as_bytes
+from ..forensics.dumps.chunks import Chunk, Dump
+from ..forensics.keys.plain import PlainKey
+from ..forensics.search.exact import Search
+from ..forensics.search.forms import Pattern
 
 # How `struct rk_stored_key` begins: its version and kind, then any algorithm and mode.
 WRAPPED_HEADER = rb"\x01\x01[\x01-\x3f][\x01-\x0f]"

@@ -11,7 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
-from ..forensics._dump import Chunk
+from ..forensics.dumps.chunks import Chunk
 from ._mappings import parse_mappings
 from ._scratch import room_for
 from ._symbols import Code, code_named, is_library, start_of

@@ -16,9 +16,9 @@ from tempfile import TemporaryFile
 from typing import TYPE_CHECKING
 
 from .._errors import Error
-from .._native import FilePath, c_path
-from ..forensics._dump import Chunk, Gap
-from ..forensics._files import read_dump
+from .._values import FilePath, c_path
+from ..forensics.dumps.chunks import Chunk, Gap
+from ..forensics.dumps.files import read_dump
 from ._capture import Capture
 from ._guest_code import GuestCode, registers_of
 from ._scratch import room_for, written_elsewhere

@@ -11,12 +11,12 @@ from typing import Self
 
 from .._algorithms import ALGORITHMS
 from .._errors import Error
-from .._native import FilePath, c_path
 from .._public_key import PublicKey, load_public_key
+from .._values import FilePath, c_path
 from ..bench._test_key import write_ec_key, write_test_key
-from ..forensics._forms import Pattern
-from ..forensics._known import key_patterns
-from ..forensics._plain import PlainKey
+from ..forensics.keys.plain import PlainKey
+from ..forensics.search.forms import Pattern
+from ..forensics.search.known import key_patterns
 from ._nonces import Published, has_nonces, nonce_patterns
 from ._scratch import key_file
 

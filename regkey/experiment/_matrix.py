@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from .._errors import Error
-from ..forensics._findings import Findings
+from ..forensics.search.findings import Findings
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ..forensics._dump import CHUNK_SIZE, Chunk, Gap, Unreadable
+from ..forensics.dumps.chunks import CHUNK_SIZE, Chunk, Gap, Unreadable
 from ._mappings import PAGE, Mapping, mappings_of, name_of
 from ._pages import Pagemap, runs
 from ._shared import OPEN_MEMORY, Descriptor, Descriptors, data_in, file_behind, merged, uncovered

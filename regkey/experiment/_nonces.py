@@ -16,11 +16,11 @@ from .._algorithms import ALGORITHMS
 from .._errors import Error, InvalidSignature
 from .._public_key import PublicKey
 from ..forensics._cffi import ffi, lib
-from ..forensics._curve import Curve
-from ..forensics._forms import Pattern, byte_forms, nonce_forms
-from ..forensics._known import CURVE448, CURVE25519
-from ..forensics._plain import PlainKey
-from ..forensics._schemes import scheme_of
+from ..forensics.keys.curve import Curve
+from ..forensics.keys.plain import PlainKey
+from ..forensics.keys.schemes import scheme_of
+from ..forensics.search.forms import Pattern, byte_forms, nonce_forms
+from ..forensics.search.known import CURVE448, CURVE25519
 
 Published = Iterable[tuple[bytes, bytes]]  # each message, and its signature
 

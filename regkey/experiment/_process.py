@@ -16,13 +16,14 @@ from pathlib import Path
 from typing import Any
 
 from .._errors import Error
-from .._native import FilePath, c_path
-from ..forensics._dump import Chunk, Gap
-from ._capture import Capture, Spool
+from .._values import FilePath, c_path
+from ..forensics.dumps.chunks import Chunk, Gap
+from ._capture import Capture
 from ._mappings import mappings_of
 from ._memory import read_memory
 from ._registers import Thread
 from ._shared import descriptors_of
+from ._spool import Spool
 from ._symbols import Code, code_named
 from ._terminal import Terminal
 from ._victim import Action, Ready, Victim, ended_with

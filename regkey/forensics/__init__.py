@@ -3,20 +3,21 @@
 The names in `__all__` are public. Nothing on the signing path imports this package.
 """
 
-from ._algebra import SplitTuple, solve
-from ._attacker import Attacker
-from ._damaged import DamagedHit
-from ._decay import decay
-from ._dump import Chunk, Gap
-from ._files import read_dump
-from ._findings import Findings, Hit
-from ._known import find_key, find_secrets
-from ._lattice import PartialNonce, solve_partial_nonces
-from ._recover import repair_ec_key, repair_rsa_key
-from ._repair.copies import RepairedHit
-from ._schedules import ScheduleHit, find_aes_keys
-from ._unknown import find_by_public_key
 from ._volatility import owners, volatility
+from .dumps.chunks import Chunk, Gap
+from .dumps.decay import decay
+from .dumps.files import read_dump
+from .dumps.regions import Region, Space
+from .recover.algebra import SplitTuple, solve
+from .recover.attacker import Attacker
+from .recover.by_public_key import find_by_public_key
+from .recover.decayed import repair_ec_key, repair_rsa_key
+from .recover.lattice import PartialNonce, solve_partial_nonces
+from .recover.repair.copies import RepairedHit
+from .search.damaged import DamagedHit
+from .search.findings import Findings, Hit
+from .search.known import find_key, find_secrets
+from .search.schedules import ScheduleHit, find_aes_keys
 
 __all__ = [
     "Attacker",
@@ -26,8 +27,10 @@ __all__ = [
     "Gap",
     "Hit",
     "PartialNonce",
+    "Region",
     "RepairedHit",
     "ScheduleHit",
+    "Space",
     "SplitTuple",
     "decay",
     "find_aes_keys",

@@ -13,14 +13,14 @@ from rich.text import Text
 from .._console import Status, printable
 from .._errors import Error
 from .._public_key import load_public_key
-from ._damaged import DamagedHit
-from ._dump import MEMORY, Doubt, Gap
-from ._files import DumpFile
-from ._findings import Findings, Hit
-from ._known import find_key
-from ._repair import budget
-from ._repair.copies import RepairedHit
-from ._unknown import find_by_public_key
+from .dumps.chunks import MEMORY, Doubt, Gap
+from .dumps.files import DumpFile
+from .recover.by_public_key import find_by_public_key
+from .recover.repair import budget
+from .recover.repair.copies import RepairedHit
+from .search.damaged import DamagedHit
+from .search.findings import Findings, Hit
+from .search.known import find_key
 
 JSON_VERSION = 1
 SHOWN = 20  # hits, gaps, and notes

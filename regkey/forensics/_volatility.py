@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from .._errors import Error
-from ._tmpdir import using_tmpdir
+from .dumps.tmpdir import using_tmpdir
 
 FilePath = str | os.PathLike[str]
 

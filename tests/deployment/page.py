@@ -2,11 +2,10 @@
 
 import re
 import textwrap
-from pathlib import Path
 
 from regkey.lab._host import call
+from tests import ROOT
 
-ROOT = Path(__file__).parent.parent.parent
 PATH = "docs/deployment.md"
 OLD_RELEASE = "f2570bf"
 

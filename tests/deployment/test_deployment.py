@@ -11,9 +11,9 @@ from pathlib import Path
 
 import pytest
 
-from attacks.harness import model, model_25519
 from regkey.forensics import find_secrets, read_dump
 from regkey.lab._host import check_host
+from verification.model import model, model_25519
 
 from . import page, roots
 from .machine import Machine

@@ -2,7 +2,7 @@
 
 import pytest
 
-from ..test_core_files import CRASHES, SIGNER
+from tests.signer.memory.test_core_files import CRASHES, SIGNER
 
 # As systemd sets it up: a process that changed its user is dumped too. Linux waits for the pipe.
 COLLECT = """

@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 import regkey
-from attacks.harness import model
-from attacks.harness.model_25519 import Key
 from regkey.bench._test_key import write_test_key
+from verification.model import model
+from verification.model.model_25519 import Key
 
 USE = """
 import regkey

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 import regkey
-from attacks.harness import model
 from attacks.harness.subject import set_off, wait_until
+from verification.model import model
 
 EMPTY = bytes(32)
 ONLINE = "/sys/devices/system/cpu/cpu1/online"

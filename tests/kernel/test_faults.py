@@ -1,9 +1,9 @@
 """The module's latch."""
 
-from attacks.audit.damage import table_of
 from csrc.core.curves import P256
 from regkey import _kmod
 from regkey.lab import _kernel
+from verification.audit.damage import table_of
 
 
 def test_a_flipped_bit_stops_the_module_until_it_is_unlocked_on_whole_tables(rig, kernel):

@@ -7,10 +7,17 @@ from cryptography.hazmat.primitives.serialization import load_pem_public_key
 
 import regkey
 from regkey.cli._pkcs11 import MODULE
-
-from ..agent.client import LIST, REFUSED, blob_of, field, identities, sign_request, verify
-from ..pkcs11.judge import check_ecdsa, digest
-from ..support import oracle
+from tests.front_ends.agent.client import (
+    LIST,
+    REFUSED,
+    blob_of,
+    field,
+    identities,
+    sign_request,
+    verify,
+)
+from tests.front_ends.pkcs11.judge import check_ecdsa, digest
+from tests.support import oracle
 
 CLIENT = """
 import _socket, sys

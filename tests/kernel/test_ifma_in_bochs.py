@@ -6,19 +6,18 @@ from random import Random
 
 import pytest
 
-from attacks.audit.bochs import Bochs, batch_request, module_for_bochs, request
-from attacks.audit.damage import ifma_table_of
-from attacks.audit.driver import SIGNATURE
-from attacks.audit.patterns import patterns
-from attacks.harness.model import ALGORITHMS, Master
-from attacks.harness.rsa_model import SIZES, key_of
 from attacks.harness.secrets import lane_forms
 from csrc.core.curves import P256
 from regkey.experiment import KnownKey
 from regkey.forensics import read_dump
-from regkey.forensics._search import Search
-
-from ..algorithms.test_rsa import nist_cases
+from regkey.forensics.search.exact import Search
+from tests.signer.algorithms.test_rsa import nist_cases
+from verification.audit.bochs import Bochs, batch_request, module_for_bochs, request
+from verification.audit.damage import ifma_table_of
+from verification.audit.driver import SIGNATURE
+from verification.audit.patterns import patterns
+from verification.model.model import ALGORITHMS, Master
+from verification.model.rsa_model import SIZES, key_of
 
 pytestmark = [pytest.mark.exhaustive, pytest.mark.usefixtures("lab")]
 

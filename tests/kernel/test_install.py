@@ -8,8 +8,7 @@ import pytest
 import regkey
 from regkey.cli import _dkms, _install, _weaknesses
 from regkey.cli._app import run
-
-from ..deployment import page
+from tests.deployment import page
 
 
 @pytest.mark.parametrize("command", ["install", "remove"])

@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 import regkey
-from attacks.audit.patterns import patterns
 from attacks.harness.secrets import vault_secrets
 from regkey._algorithms import ALGORITHMS
+from verification.audit.patterns import patterns
 
 from .test_use import SIGN, fails
 

@@ -7,14 +7,13 @@ import pytest
 from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import padding
 
-from attacks.audit.patterns import patterns
 from attacks.harness.in_guest.signer import MESSAGE
 from attacks.harness.keys import Keys
-from attacks.harness.rsa_model import SIZES, key_of, write_key_file
 from attacks.harness.signer import Signer
 from regkey.experiment._guest_code import module_symbols
-
-from ..algorithms.test_rsa import nist_cases, oaep, pss
+from tests.signer.algorithms.test_rsa import nist_cases, oaep, pss
+from verification.audit.patterns import patterns
+from verification.model.rsa_model import SIZES, key_of, write_key_file
 
 
 def wrapped(key, master, mode):

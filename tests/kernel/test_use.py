@@ -8,8 +8,7 @@ import pytest
 import regkey
 from attacks.harness.in_guest.signer import MESSAGE
 from attacks.harness.keys import Keys
-
-from ..support import openssl
+from tests.support import openssl
 
 UNLOCK = "regkey unlock --vault vault.json --passphrase-file passphrase"
 SIGN = "regkey sign -k sealed.pem unlock.py -o /tmp/signature"

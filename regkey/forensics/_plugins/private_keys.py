@@ -12,8 +12,8 @@ from volatility3.plugins import owners
 
 import regkey
 from regkey import forensics
-from regkey.forensics._doubts import doubting_zeros
-from regkey.forensics._dump import CHUNK_SIZE
+from regkey.forensics.dumps.chunks import CHUNK_SIZE
+from regkey.forensics.dumps.doubts import doubting_zeros
 
 FILES = {
     "key": "Find any 8 bytes of the private key in this plain key file",

@@ -1,0 +1,51 @@
+"""Memory that has lost power, after Halderman and others, "Lest We Remember" (2008)."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from hashlib import sha256
+from operator import index
+from typing import SupportsFloat
+
+from ..._errors import Error
+from .._cffi import ffi, lib
+from .chunks import Chunk, Dump, Gap
+
+REVERSE = 0.001  # the chance that a bit leaves its ground state
+
+
+def decay(dump: Dump, rate: float, *, seed: int = 0) -> Dump:
+    """The dump after a cold boot: each bit falls to its stripe's ground state with this chance."""
+    return Decayed(dump, checked_rate(rate, 1, "a dump"), index(seed))
+
+
+def checked_rate(rate: float, most: float, what: str) -> float:
+    if isinstance(rate, bool) or not isinstance(rate, SupportsFloat):
+        raise TypeError(f"the rate of decay must be a number, not {type(rate).__name__}")
+    if not 0 <= rate <= 1:
+        raise Error(f"the rate of decay must be a fraction from 0 to 1, such as 0.2, not {rate:g}.")
+    if rate > most:
+        raise Error(f"{what} cannot be found at a decay of {rate:g}. The most is {most:g}.")
+    return float(rate)
+
+
+class Decayed:
+    """It can be read as often as the dump can, and is the same each time."""
+
+    def __init__(self, dump: Dump, rate: float, seed: int) -> None:
+        self._dump, self._seed = dump, seed
+        self._chances = [round(chance * 2**32) for chance in (rate, min(REVERSE, rate / 20))]
+
+    @property
+    def is_pipe(self) -> bool:
+        return isinstance(self._dump, Iterator) or getattr(self._dump, "is_pipe", False)
+
+    def __iter__(self) -> Iterator[Chunk | Gap]:
+        for piece in self._dump:
+            yield self._decayed(piece) if isinstance(piece, Chunk) else piece
+
+    def _decayed(self, chunk: Chunk) -> Chunk:
+        seed = int.from_bytes(sha256(ascii((self._seed, chunk.region)).encode()).digest()[:8])
+        data = bytearray(chunk.data)
+        place = ffi.from_buffer(data), len(data), chunk.address % 2**64
+        lib.decay_apply(*place, seed, *self._chances)
+        return replace(chunk, data=bytes(data))

@@ -1,0 +1,114 @@
+"""libcrypto's curves. A point is the bytes of x and then y."""
+
+import os
+from array import array
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, cached_property, partial
+from typing import TypeVar
+
+from ..._errors import Error
+from ..._values import Handle
+from .._cffi import ffi, lib
+
+T = TypeVar("T")
+U = TypeVar("U")
+
+uninitialized = ffi.new_allocator(should_clear_after_alloc=False)
+
+
+class Curve:
+    def __init__(self, handle: Handle) -> None:
+        self.handle = ffi.gc(handle, lib.curve_free)
+        self.size: int = lib.curve_size(self.handle)
+        self.scalar_size: int = lib.curve_scalar_size(self.handle)
+        order = ffi.new("uint8_t[]", self.scalar_size)
+        lib.curve_order(self.handle, order)
+        self.order = int.from_bytes(ffi.buffer(order))
+
+    @cached_property
+    def prime(self) -> int | None:
+        """That of its field, unless that is binary."""
+        prime = ffi.new("uint8_t[]", self.size)
+        return int.from_bytes(ffi.buffer(prime)) if lib.curve_prime(self.handle, prime) else None
+
+    def __contains__(self, point: bytes) -> bool:
+        return len(point) == 2 * self.size and lib.curve_has(self.handle, point)
+
+    def combine(self, a: int, b: int = 0, point: bytes | None = None) -> bytes | None:
+        """a·G + b·point, or None for the point at infinity."""
+        total = ffi.new("uint8_t[]", 2 * self.size)
+        second = (ffi.NULL, ffi.NULL) if point is None else (self.octets(b), point)
+        finite = lib.curve_combine(self.handle, self.octets(a), *second, total)
+        return bytes(total) if finite else None
+
+    def octets(self, scalar: int) -> bytes:
+        return (scalar % self.order).to_bytes(self.scalar_size)
+
+    def mark(self, x: bytes) -> int:
+        """The short name that curve.h gives a point, from its x or from all of it."""
+        return int.from_bytes(x[self.size - 8 : self.size])
+
+    def sweep_for(self, point: bytes, width: int) -> Handle:
+        if not (sweep := ffi.gc(lib.sweep_new(self.handle, width, point), lib.sweep_free)):
+            raise Error("the key's curve is too big to be searched on, or memory is short.")
+        return sweep
+
+    def mark_multiples(self, windows: bytes) -> "array[int]":
+        """The mark of v·G for each little-endian v."""
+        count = len(windows) // self.size
+        return marks_from(partial(lib.sweep_mark, self._any_sweep, windows, count), count)
+
+    def mark_neighbours(self, xs: bytes, point: bytes) -> "array[int]":
+        count = len(xs) // self.size
+        return marks_from(
+            partial(lib.curve_mark_neighbours, self.handle, xs, count, point), 2 * count
+        )
+
+    @cached_property
+    def _any_sweep(self) -> Handle:
+        return self.sweep_for(self.combine(3**160) or b"", self.size)
+
+    def random_windows(self, data: bytes, step: int) -> "array[int]":
+        return random_windows(data, self.size, step)
+
+
+@cache
+def curve_named(name: str) -> Curve:
+    if not (handle := lib.curve_new(name.encode())):
+        raise Error(f"the system's OpenSSL lacks the curve {name}.")
+    return Curve(handle)
+
+
+window_limits = cache(lib.window_limits_for)
+
+
+def random_windows(data: bytes, width: int, step: int = 1, *, zeros: int = 0) -> "array[int]":
+    """The offsets, at multiples of `step`, where `width` bytes look random, but for `zeros` that
+    pad them."""
+    find = partial(lib.random_windows, data, len(data), width, step, window_limits(width - zeros))
+    return offsets_from(find, len(data) // step)
+
+
+def offsets_from(write: Callable[[Handle], int], most: int) -> "array[int]":
+    room, offsets = uninitialized("uint32_t[]", most + 1), array("I")
+    if (count := write(room)) < 0:
+        raise MemoryError
+    offsets.frombytes(ffi.buffer(room, 4 * count))
+    return offsets
+
+
+def c_offsets(offsets: "array[int]") -> tuple[Handle, int]:
+    return ffi.from_buffer("uint32_t[]", offsets), len(offsets)
+
+
+def marks_from(write: Callable[[Handle], bool], count: int) -> "array[int]":
+    marks = array("Q", bytes(8 * count))
+    if not write(ffi.from_buffer("uint64_t[]", marks)):
+        raise MemoryError
+    return marks
+
+
+def on_every_cpu(work: Callable[[T], U], items: Iterable[T]) -> list[U]:
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        return list(pool.map(work, items))

@@ -1,0 +1,105 @@
+"""The search for a private key that nobody knows, by trying what memory holds on its public key."""
+
+import os
+from collections import deque
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
+
+from ..._public_key import PublicKey
+from ..._values import FilePath
+from ..dumps.chunks import Chunk, Dump
+from ..keys.targets import Target, target_of
+from ..search import shields
+from ..search.findings import Findings, Hit, Listing, overlapping
+from .decayed import Repair
+from .readings import FORMS, Joined, Sighting, longest_form, sightings
+from .repair.budget import Progress
+
+BLOCK = 2 << 20  # bytes for a thread at a time: enough to fill a sweep with walks
+WORD = 8  # a block keeps addresses modulo this
+
+
+def find_by_public_key(
+    dump: Dump,
+    public_key: PublicKey | FilePath,
+    *,
+    decay: float | None = None,
+    effort: float = 1,
+    progress: Progress | None = None,
+) -> Findings:
+    """Find the private key of `public_key`: whole, or else repaired from that rate of decay."""
+    target = target_of(public_key)
+    if decay is None:
+        return PublicKeySearch(target).run(dump)
+    search = PublicKeySearch(target.for_repair())
+    repair, coverage = Repair(search.target, decay, effort, progress), Findings()
+    if repair.is_mild:
+        coverage = search.run_once(repair.watching(dump))
+    else:
+        deque(overlapping(repair.watching(dump), 0, coverage), maxlen=0)
+    if search.target is not target:
+        coverage.missed += ("any kind of key but bip340, for which the hex was taken",)
+    return repair.finish(coverage)
+
+
+class PublicKeySearch:
+    def __init__(self, target: Target) -> None:
+        self.target = target
+        self._overlap = longest_form(self.target)
+
+    def run(self, dump: Dump) -> Findings:
+        findings = shields.past_shields(self.run_once, dump)
+        forms, missed = (*findings.forms, shields.FORM), (*findings.missed, shields.MISSED)
+        return replace(findings, forms=forms, missed=missed)
+
+    def run_once(self, dump: Dump) -> Findings:
+        forms = f"{self.target.sought}, whole and in one piece", *FORMS
+        missed = (
+            "a key that is in pieces, in another form, masked, split or encrypted",
+            "a key that does not look random: of random ones, fewer than 1 in 10 million",
+            "bytes that have lost their leading zeros, unless DER or SSH gives their length",
+            self.target.missed,
+        )
+        findings, listing = Findings(forms=forms, missed=missed), Listing()
+        for found in self._on_every_cpu(self._blocks(overlapping(dump, self._overlap, findings))):
+            for place, hit in found:
+                listing.add(place, hit)
+        listing.write_to(findings)
+        findings.hits.sort(key=lambda hit: (hit.region, hit.address))
+        return findings
+
+    def _blocks(self, chunks: Iterable[Chunk]) -> Iterator[Joined[Chunk]]:
+        block = Joined[Chunk]()
+        for chunk in chunks:
+            for start in range(0, len(chunk.data), BLOCK):
+                data, address = chunk.data[start : start + BLOCK + self._overlap], chunk.address
+                before = (address + start) % WORD
+                padded = bytes(before) + data + bytes(-(before + len(data)) % WORD)
+                block.add(Chunk(address + start - before, b"", chunk.region), padded)
+                if block.size >= BLOCK:
+                    yield block
+                    block = Joined()
+        yield block
+
+    def _on_every_cpu(self, blocks: Iterable[Joined[Chunk]]) -> Iterator[list[tuple[object, Hit]]]:
+        """Reads only a little ahead, so that the position in the dump shows the progress."""
+        threads = len(os.sched_getaffinity(0))
+        waiting = deque[Future[list[tuple[object, Hit]]]]()
+        with ThreadPoolExecutor(threads) as pool:
+            for block in blocks:
+                waiting.append(pool.submit(self._hits_in, block))
+                if len(waiting) > 2 * threads:
+                    yield waiting.popleft().result()
+            yield from (future.result() for future in waiting)
+
+    def _hits_in(self, block: Joined[Chunk]) -> list[tuple[object, Hit]]:
+        return [placed(block, seen) for seen in sightings(self.target, block.data())]
+
+
+def placed(block: Joined[Chunk], seen: Sighting) -> tuple[object, Hit]:
+    """A number that is read with its leading zeros and without them has one place: its low end."""
+    chunk, offset = block.locate(seen.offset)
+    hit = Hit(chunk.address + offset, seen.size, seen.secret, seen.form, True, chunk.region)
+    low_end = hit.address + (hit.size if seen.is_big_endian else 0)
+    return (hit.region, low_end, hit.secret, hit.form), hit

@@ -1,0 +1,200 @@
+"""The ways to read memory as numbers, each of which is then tried as a private key."""
+
+import re
+from array import array
+from base64 import b64decode
+from bisect import bisect_right
+from collections.abc import Iterator
+from functools import cache, partial
+from itertools import chain
+from typing import Generic, NamedTuple, TypeVar
+
+from .._cffi import ffi, lib
+from ..keys.curve import c_offsets, offsets_from, random_windows
+from ..keys.targets import Found, Target
+
+T = TypeVar("T")
+
+
+class Words(NamedTuple):
+    """As in words.h."""
+
+    size: int
+    bits: int
+    shift: int = 0
+    is_double: bool = False
+
+
+# V8 holds a small integer in the top half of a word, or above a tag if it compresses pointers. An
+# array that has ever held a larger number is one of doubles.
+LIMBS = {
+    "30-bit limbs": Words(4, 30),
+    "26-bit limbs, in the top halves of 8-byte words": Words(8, 26, shift=32),
+    "26-bit limbs, tagged": Words(4, 26, shift=1),
+    "26-bit limbs, as doubles": Words(8, 26, is_double=True),
+}
+JAVA = "32-bit limbs, most significant first"
+FORMS = (
+    "bytes in either order, hex, or an unencrypted PEM block, at any alignment",
+    "30-bit limbs, as in CPython",
+    "26-bit limbs, as V8 holds those of bn.js",
+    f"{JAVA}, as in Java",
+)
+
+RARE = 26  # so many leading zero bits are rarer than a key that does not look random
+SHORTER = RARE // 8  # the leading zero bytes that a number may have lost
+NUMBERS_AT_ONCE = 1 << 14
+HEX_DIGITS = bytes(c in b"0123456789abcdefABCDEF" for c in range(256))
+
+
+class Sighting(NamedTuple):
+    offset: int
+    size: int
+    secret: str
+    form: str
+    is_big_endian: bool = False
+
+
+class Joined(Generic[T]):
+    """Many parts as one, since a sweep is fast only on many windows at once."""
+
+    def __init__(self) -> None:
+        self._origins: list[T] = []
+        self._parts: list[bytes] = []
+        self._starts: list[int] = []
+        self.size = 0
+
+    def add(self, origin: T, part: bytes) -> None:
+        self._origins.append(origin)
+        self._parts.append(part)
+        self._starts.append(self.size)
+        self.size += len(part)
+
+    def data(self) -> bytes:
+        return b"".join(self._parts)
+
+    def locate(self, offset: int) -> tuple[T, int]:
+        """The origin of the part that holds this offset, and the offset in that part."""
+        part = bisect_right(self._starts, offset) - 1
+        return self._origins[part], offset - self._starts[part]
+
+
+def longest_form(target: Target) -> int:
+    """In bytes. A PEM block fits, with a curve's explicit parameters or all of an RSA key."""
+    return max(2048, 2 * max(target.sizes))
+
+
+def sightings(target: Target, data: bytes) -> Iterator[Sighting]:
+    """`data` begins and ends at multiples of eight in memory."""
+    windows = cache(partial(random_windows, data))
+    yield from as_bytes(target, data, {width: windows(width) for width in widths(target)})
+    yield from behind_lengths(target, data)
+    yield from as_hex(target, data)
+    yield from as_pem(target, data)
+    for width in {4 * count for bits in target.sizes for count in limb_counts(bits, 32)}:
+        zeros = max(0, width - max(widths(target)))
+        offsets = windows(width, zeros=zeros) if zeros else windows(width)
+        for at, secret in backwards(target, data, offsets, width, "I"):
+            yield Sighting(at, width, secret, JAVA, is_big_endian=True)
+    for form, words in LIMBS.items():
+        for count, width in shapes(target, words):
+            for at, secret in as_limbs(target, data, words, count, width):
+                yield Sighting(at, count * words.size, secret, form)
+
+
+def widths(target: Target) -> set[int]:
+    """In bytes. Below an order such as P-521's, the top byte is 0 so often that it is left out."""
+    return {(bits + extra) // 8 for bits in target.sizes for extra in (6, 7)}
+
+
+def limb_counts(bits: int, limb: int) -> set[int]:
+    return {-(-bits // limb), -(-(bits - RARE + 1) // limb)}
+
+
+def shapes(target: Target, words: Words) -> set[tuple[int, int]]:
+    """How many limbs a number may have, and the bytes that it then takes."""
+    sizes = target.sizes
+    return {(count, (bits + 7) // 8) for bits in sizes for count in limb_counts(bits, words.bits)}
+
+
+def as_bytes(target: Target, data: bytes, windows: "dict[int, array[int]]") -> Iterator[Sighting]:
+    for width, offsets in windows.items():
+        if offsets:
+            for at, secret in target.numbers(data, offsets, width):
+                yield Sighting(at, width, secret, "little-endian")
+            for at, secret in backwards(target, data, offsets, width, "B"):
+                yield Sighting(at, width, secret, "big-endian", is_big_endian=True)
+            for at, secret in target.strings(data, offsets, width):
+                yield Sighting(at, width, secret, "big-endian")
+
+
+def backwards(target: Target, data: bytes, offsets: "array[int]", width: int, word: str) -> Found:
+    """Numbers whose highest word comes first. `word` is a type code of `array`."""
+    if offsets:
+        words, last = array(word, data), len(data) - width
+        words.reverse()
+        mirror = partial(lib.mirror_windows, *c_offsets(offsets), last, words.itemsize)
+        for at, secret in target.numbers(bytes(words), offsets_from(mirror, len(offsets)), width):
+            yield last - at, secret
+
+
+def behind_lengths(target: Target, data: bytes) -> Iterator[Sighting]:
+    """Big-endian numbers that DER or SSH has written without their leading zero bytes."""
+    width = min(widths(target))
+    if width >= 0x80:  # only RSA's primes are so long, and they have no leading zeros
+        return
+    places = [
+        (length.end(), size)
+        for size in range(width - SHORTER, width)
+        for length in re.finditer(rb"\x%02x(?<=[\0\2\4][\0-\xff])" % size, data)
+    ]
+    numbers = b"".join(data[at : at + size][::-1].ljust(width, b"\0") for at, size in places)
+    offsets = random_windows(numbers, width, width, zeros=SHORTER)
+    for at, secret in target.numbers(numbers, offsets, width) if offsets else ():
+        yield Sighting(*places[at // width], secret, "big-endian", is_big_endian=True)
+
+
+def decoded(target: Target, parts: Joined[T]) -> Iterator[tuple[T, Sighting]]:
+    """What lies in bytes that were text, behind the origin of that text."""
+    data = parts.data()
+    windows = {width: random_windows(data, width) for width in widths(target)}
+    for seen in chain(as_bytes(target, data, windows), behind_lengths(target, data)):
+        origin, offset = parts.locate(seen.offset)
+        yield origin, seen._replace(offset=offset)
+
+
+def as_hex(target: Target, data: bytes) -> Iterator[Sighting]:
+    """Each long run of digits is decoded at both phases, and may have lost leading zeros."""
+    is_digit, end, runs = data.translate(HEX_DIGITS) + b"\0", 0, Joined[tuple[int, int]]()
+    while (start := is_digit.find(b"\1" * 2 * (min(widths(target)) - SHORTER), end)) >= 0:
+        end = is_digit.find(b"\0", start)
+        for zeros in 2 * SHORTER, 2 * SHORTER + 1:
+            digits = b"0" * zeros + data[start:end]
+            runs.add((start, zeros), bytes.fromhex(digits[: len(digits) // 2 * 2].decode()))
+    for (start, zeros), seen in decoded(target, runs):
+        form = "hex" if seen.form == "big-endian" else f"{seen.form} hex"
+        first = start - zeros + 2 * seen.offset
+        at = max(start, first)
+        yield seen._replace(offset=at, size=first + 2 * seen.size - at, form=form)
+
+
+def as_pem(target: Target, data: bytes) -> Iterator[Sighting]:
+    """A block's lines may end as in a JSON string."""
+    pattern = rb"PRIVATE KEY-----((?:[\sA-Za-z0-9+/]|\\[rn]){40,%d})" % longest_form(target)
+    blocks = Joined[int]()
+    for block in re.finditer(pattern, data):
+        text = re.sub(rb"\s|\\[rn]", b"", block[1])
+        blocks.add(block.start(1), b64decode(text + b"A" * (-len(text) % 4)))
+    for origin, seen in decoded(target, blocks):
+        yield Sighting(origin, seen.size * 4 // 3, seen.secret, "base64")
+
+
+def as_limbs(target: Target, data: bytes, words: Words, count: int, width: int) -> Found:
+    form, position = ffi.new("struct words *", tuple(words)), ffi.new("size_t *")
+    room = ffi.new("uint8_t[]", NUMBERS_AT_ONCE * width)
+    read = partial(lib.words_read, form, count, width, data, len(data), position, room)
+    while places := offsets_from(lambda out: read(out, NUMBERS_AT_ONCE), NUMBERS_AT_ONCE):
+        numbers = ffi.buffer(room, len(places) * width)[:]
+        offsets = array("I", range(0, len(numbers), width))
+        for find in target.numbers, target.strings:
+            yield from ((places[at // width], name) for at, name in find(numbers, offsets, width))

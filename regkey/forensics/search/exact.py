@@ -1,0 +1,91 @@
+"""The search for known secrets: about 64 bits in a row, of any form, at any address."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+from .._cffi import ffi
+from ..dumps.chunks import Chunk, Dump, Gap
+from .findings import Findings, Hit, Listing, overlapping
+from .forms import Limbs, Pattern, Text
+from .matchers import ByteMatcher, LimbMatcher, Matcher, TextMatcher
+
+BYTES_PER_PASS = 8_000_000  # of patterns: their index takes 200 MiB
+LARGEST_CHUNK = 1 << 20  # a matcher needs several times as much
+
+# Where two of them explain the same bytes equally well, the first is believed.
+MATCHERS: dict[type[Pattern], Callable[[list[Any]], Matcher]] = {
+    Pattern: ByteMatcher,
+    Text: TextMatcher,
+    Limbs: LimbMatcher,
+}
+
+
+class Search:
+    """Built once for a set of patterns, and run over any number of dumps."""
+
+    def __init__(self, patterns: Iterable[Pattern], *, first: Iterable[Matcher] = ()) -> None:
+        kinds = defaultdict[type[Pattern], list[Pattern]](list)
+        for pattern in patterns:
+            kinds[type(pattern)].append(pattern)
+        exact = (make(kinds[kind]) for kind, make in MATCHERS.items() if kinds[kind])
+        self._matchers = [*first, *exact]
+
+    def run(self, dump: Dump) -> Findings:
+        findings, listing = Findings(), Listing()
+        limits = {each: ffi.from_buffer("uint32_t[]", each.shortest[:]) for each in self._matchers}
+        reach = max((matcher.reach for matcher in self._matchers), default=0)
+        for chunk in overlapping(in_small_chunks(dump), reach, findings):
+            if chunk.data == bytes(len(chunk.data)):
+                continue
+            for matcher, shortest in limits.items():
+                for hit, pattern, length, copy in matcher.matches(chunk, shortest):
+                    if not listing.add((matcher, pattern, hit.region, copy), hit):
+                        shortest[pattern] = max(shortest[pattern], length + 1)
+        listing.write_to(findings)
+        findings.hits = without_echoes(findings.hits)
+        return findings
+
+
+def in_small_chunks(dump: Dump) -> Iterator[Chunk | Gap]:
+    for piece in dump:
+        if isinstance(piece, Gap) or len(piece.data) <= LARGEST_CHUNK:
+            yield piece
+            continue
+        for at in range(0, len(piece.data), LARGEST_CHUNK):
+            yield Chunk(piece.address + at, piece.data[at : at + LARGEST_CHUNK], piece.region)
+
+
+def without_echoes(hits: list[Hit]) -> list[Hit]:
+    """Drops each hit that lies within another of its secret, as a word does within its number."""
+    kept, outer = set(), None
+    for hit in sorted(hits, key=lambda h: (h.secret, h.region, h.address, -h.size, not h.whole)):
+        if (
+            outer is None
+            or (outer.secret, outer.region) != (hit.secret, hit.region)
+            or outer.address + outer.size < hit.address + hit.size
+        ):
+            outer = hit
+        elif outer.whole or not hit.whole:
+            continue
+        kept.add(id(hit))
+    return [hit for hit in hits if id(hit) in kept]
+
+
+def search_in_passes(patterns: Iterable[Pattern], dump: Dump) -> Findings:
+    """For any number of patterns, and a dump that can be read more than once."""
+    remaining = iter(patterns)
+    findings = Search(one_pass_of(remaining)).run(dump)
+    while batch := list(one_pass_of(remaining)):
+        more, known = Search(batch).run(dump), set(findings.gaps)
+        findings.hits += more.hits
+        findings.gaps += [gap for gap in more.gaps if gap not in known]
+    return findings
+
+
+def one_pass_of(patterns: Iterator[Pattern]) -> Iterator[Pattern]:
+    total = 0
+    for pattern in patterns:
+        yield pattern
+        if (total := total + len(pattern.data)) >= BYTES_PER_PASS:
+            return

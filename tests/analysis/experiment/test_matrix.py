@@ -1,0 +1,74 @@
+"""The matrix, on the manual's example and on victims that are only names."""
+
+import re
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+
+import pytest
+
+from regkey import Error
+from regkey.experiment import Matrix, Outcome
+from regkey.forensics import Findings, Gap
+from tests import ROOT
+
+MANUAL = ROOT / "docs/experiment.md"
+
+
+@pytest.mark.slow
+def test_the_manuals_example_gives_its_table():
+    section = MANUAL.read_text().partition("## `Matrix`")[2]
+    [program] = re.findall(r"(?s)```python\n(.*?)```", section)
+    exec(program, names := {})
+    outcomes = names["matrix"].outcomes
+    assert "d" in outcomes["cryptography", "idle"].fragments
+    assert [str(outcomes["RegKey", column]) for column in ("idle", "at exit")] == ["nothing"] * 2
+    assert Path("matrix.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_each_kind_of_cell_and_names_that_look_like_markup():
+    results = {
+        "won": Outcome("a nonce", dumps=3),
+        "seen": Outcome(fragments={"k2": [0]}),
+        "clean": Findings(searched=1),
+        "cut short": Findings(searched=1, gaps=[Gap(0, 1, "lost")]),
+        "moot": None,
+    }
+    columns = {name: lambda _, result=result: result for name, result in results.items()}
+    matrix = Matrix("$_$", {"a|*b*": nullcontext, "c": nullcontext}, columns)
+    matrix.run(["a|*b*"])
+    matrix.run(["c"], ["clean"])
+    assert matrix.table().splitlines()[2:] == [
+        r"| a\|\*b\* | **key** (3) | k2 | nothing | incomplete | n/a |",
+        "| c | not run | not run | nothing | not run | not run |",
+    ]
+
+
+@pytest.mark.slow
+def test_a_long_list_of_secrets_stays_inside_its_cell():
+    seen = Outcome(dumps=4, fragments={"master key": [0], "master key: round keys": [32]})
+    matrix = Matrix("", {"a": nullcontext}, dict.fromkeys("bc", lambda _: seen))
+    matrix.run()
+    (figure := matrix.figure()).draw_without_rendering()
+    [axes] = figure.axes
+    assert axes.texts[0].get_text().startswith("master key")
+    assert axes.texts[0].get_window_extent().width < axes.patches[0].get_window_extent().width
+
+
+def test_only_what_is_chosen_runs_and_a_failure_ends_its_victim():
+    events = []
+
+    @contextmanager
+    def victim():
+        events.append("started")
+        try:
+            yield
+        finally:
+            events.append("ended")
+
+    matrix = Matrix("", {"a": victim, "b": victim}, {"good": lambda _: None, "bad": lambda _: 1})
+    with pytest.raises(Error, match="no column 'typo'. Choose from: good; bad"):
+        matrix.run(columns=["typo"])
+    assert list(matrix.run(["b"], ["good"])) == [("b", "good")]
+    with pytest.raises(TypeError, match="'bad' must return"):
+        matrix.run()
+    assert events == ["started", "ended"] * 2

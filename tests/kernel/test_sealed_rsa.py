@@ -1,0 +1,103 @@
+"""Sealed RSA in the module: what all of RAM holds inside a step, and a storm of NMIs."""
+
+import re
+import time
+from pathlib import Path
+
+import pytest
+from cryptography.hazmat.primitives import hashes
+from cryptography.hazmat.primitives.asymmetric import padding
+
+from attacks.harness.in_guest.signer import MESSAGE
+from attacks.harness.secrets import hits_of
+from attacks.harness.signer import Signer
+from csrc.core.schemes.rsa import request as layout
+from csrc.core.schemes.rsa.area import Area
+from regkey.experiment import KnownKey
+from regkey.experiment._guest_code import module_symbols
+from regkey.forensics import read_dump
+from regkey.forensics.search.exact import Search
+from regkey.forensics.search.forms import binary_limbs, limbs
+from verification.audit.patterns import patterns
+from verification.audit.steps import IO, spills_in
+from verification.model.rsa_model import header, key_of, open_spill, write_key_file
+
+BITS = 2048
+
+
+def signer_of(rig, mode, bits=BITS):
+    master = rig.keys.master
+    path = write_key_file(Path("key"), master, key_of(bits).wrap(master, mode))
+    rig.put("rsa.pem", path.read_bytes())
+    return Signer(rig.guest, "kernel", "rsa.pem", cpu=0).go()
+
+
+def code_of(rig, routine):
+    symbols = {name: at for name, at in module_symbols(rig.guest).items() if "rk_" in name}
+    start = symbols[f"rk_core_rsa_{routine}"]
+    return range(start, min(at for at in symbols.values() if at > start))
+
+
+def intermediates(rig):
+    """Every value that lies sealed in the dump's work areas, opened with the master key."""
+    ram, master, label = rig.dump_path.read_bytes(), rig.keys.master, header(BITS, "sealed")
+    public = b"".join(n.to_bytes(BITS // 8)[::-1] for n in (key_of(BITS).n, key_of(BITS).e))
+    for io in (match.start() for match in re.finditer(re.escape(master.check), ram)):
+        if (
+            any(name := ram[io + layout.NAME :][:16])
+            and ram[io + layout.IO_SIZE - 4 :][:4] == label
+        ):
+            key = master.derive(b"spills' key", label + name, 16)
+            values = {open_spill(key, spill) for spill in spills_in(ram[io - IO : io], Area(BITS))}
+            yield from (v for v in values if len(set(v)) > 16 and v not in public)
+
+
+def storm(rig, signer, nmis):
+    """Returns the one signature that it made, again and again."""
+    for _ in range(nmis):
+        rig.guest.monitor("nmi")
+        time.sleep(0.001)
+    signer.sign_on()  # a failure would have ended it
+    [signature] = set(signer.signatures())
+    key_of(BITS).public.verify(signature, MESSAGE, padding.PKCS1v15(), hashes.SHA256())
+    assert int(re.search(r"(\d+) runs of the core", rig.run("regkey status").stdout)[1]) > nmis / 10
+    return signature
+
+
+@pytest.mark.parametrize(
+    ("dumps", "nmis"), [(2, 100), pytest.param(200, 5000, marks=pytest.mark.exhaustive)]
+)
+def test_no_signature_fails_under_nmis_and_no_dump_holds_a_fragment(boot, dumps, nmis):
+    (rig := boot(boot_arguments="loglevel=0")).load()
+    key = key_of(BITS)
+    lasting = [*KnownKey.load(key.write_plain(Path("plain")))._patterns]
+    search = Search([*lasting, *patterns(key.secrets(rig.keys.master))])
+    step, signer = code_of(rig, f"{BITS}_sealed_step"), signer_of(rig, "sealed")
+    signature = int.from_bytes(storm(rig, signer, nmis))
+    # Its input and output are public. So is the check's product, which is the input again.
+    public = b"".join(
+        n.to_bytes(BITS // 8, "little") for n in (signature, pow(signature, key.e, key.n))
+    )
+    opened = 0
+    for number in range(dumps):
+        with rig.paused_when(lambda cpus, n=number: n % 10 == 9 or cpus[0]["rip"] in step):
+            dump = list(read_dump(rig.guest.dump(rig.dump_path)))
+            values = [value for value in intermediates(rig) if value not in public]
+            opened += key.parts["p"][::-1][:32] in values
+            narrow = (binary_limbs(int.from_bytes(value, "little"), 52) for value in values)
+            passing = [
+                *patterns(("an intermediate", value) for value in values),
+                *(limbs("an intermediate", "52-bit limbs", each, 52, 52) for each in narrow),
+            ]
+            assert not hits_of(search.run(dump), Search(passing).run(dump))
+        time.sleep(0.2)  # it signs on, having left both cores to the search
+    assert opened >= dumps * 0.9
+    signer.stop()
+
+    power = code_of(rig, f"{BITS}_private_power")
+    with (
+        signer_of(rig, "no-tsx"),
+        rig.paused_when(lambda c: c[0]["rip"] in power[len(power) // 2 :]),
+    ):
+        found = search.run(read_dump(rig.guest.dump(rig.dump_path)))
+    assert {"p", "q", "d mod (p - 1)", "d mod (q - 1)"} <= {hit.secret for hit in found.hits}

@@ -1,0 +1,152 @@
+"""The proof rejects a loop that is cut short, whether in the generator or in the built code."""
+
+from dataclasses import replace
+
+import pytest
+
+from csrc.core.abi import NARROW, WIDE, Io
+from csrc.core.arith import divide
+from csrc.core.arith.field import Field
+from csrc.core.arith.number import load, publish
+from csrc.core.asm.operands import Label, constant
+from csrc.core.asm.render import render
+from csrc.core.asm.routine import Routine
+from csrc.core.curves import P256, P384
+from verification.audit.binary import Address, routines
+from verification.audit.core import LIBRARY, assemble
+from verification.proof import library
+from verification.proof.routine import Proof
+
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("counts")]  # equal proofs are shared
+
+
+def failures_of(asm, tmp_path):
+    [built] = routines(assemble(render([asm]), tmp_path))
+    return Proof(asm, built).run().failures
+
+
+def division(curve=P256):
+    asm = Routine("rk_core_example", curve.width)
+    a = Field(asm, curve.n).reduce(load(asm, asm.io(Io.DIGEST), "a"))
+    [quotient] = divide.divide((a, a))
+    publish(asm, asm.io(Io.S), quotient.number)
+    return asm
+
+
+def test_a_signer_whose_safegcd_takes_540_steps_fails(tmp_path, monkeypatch):
+    monkeypatch.setitem(divide.BATCHES, NARROW, 18)
+    signer = library.source_of("rk_core_ecdsa_p256_sign_sealed")
+    assert failures_of(signer, tmp_path) == ["safegcd: it takes 540 steps, and 256 bits need 590"]
+
+
+@pytest.mark.parametrize(
+    ("curve", "batches", "failures"),
+    [
+        (P256, 20, []),
+        (P256, 19, ["safegcd: it takes 570 steps, and 256 bits need 590"]),
+        (P384, 29, ["safegcd: it takes 870 steps, and 384 bits need 885"]),
+    ],
+    ids=["600 steps", "570 steps", "870 steps"],
+)
+def test_safegcd_is_held_to_the_bound_of_its_modulus(
+    curve, batches, failures, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(divide, "BATCHES", dict.fromkeys((NARROW, WIDE), batches))
+    assert failures_of(division(curve), tmp_path) == failures
+
+
+def reset_delta(asm, zeta):
+    asm.ymm.vmovdqa(constant(-1, bits=32), into=zeta)
+
+
+def leave_early(asm, zeta):
+    asm.vptest(zeta, zeta)
+    asm.jne(out := Label("out"))
+    return out
+
+
+def count_twice(asm, _):
+    asm.add(next(x for line in asm.code for x in line.values() if x.name == "batch"), 1)
+
+
+@pytest.mark.parametrize(
+    ("flaw", "why"),
+    [
+        (reset_delta, "delta does not start at 1/2 and go on from batch to batch"),
+        (leave_early, "the code does not fix how often its loop turns"),
+        (count_twice, "the code does not fix how often its loop turns"),
+    ],
+)
+def test_safegcd_fails_if_its_steps_do_not_all_count(flaw, why, tmp_path, monkeypatch):
+    """Each flaw comes at the end of a batch, in a loop whose limit is still 20."""
+    divsteps, apply_matrix, final_words = divide.divsteps, divide.apply_matrix, divide.final_words
+    seen = {}
+
+    def steps(asm, lowest, zeta):
+        seen["zeta"] = zeta
+        return divsteps(asm, lowest, zeta)
+
+    def matrix(asm, *arguments):
+        apply_matrix(asm, *arguments)
+        seen["label"] = flaw(asm, seen["zeta"])
+
+    def words(asm, state):
+        if seen["label"]:
+            asm.place(seen["label"])
+        return final_words(asm, state)
+
+    for name, patch in ("divsteps", steps), ("apply_matrix", matrix), ("final_words", words):
+        monkeypatch.setattr(divide, name, patch)
+    assert failures_of(division(), tmp_path) == [f"safegcd: {why}"]
+
+
+def cut_short(built, marker):
+    """Takes a turn off the first loop whose `add` or `cmp` has `marker` as its number."""
+    code = list(built.code.values())
+    for at, line in enumerate(code):
+        if line.mnemonic != "jne" or line.operands[0] > line.address:
+            continue
+        addition, limit, comparison = code[at - 3 : at]
+        if comparison.operands[-1:] == (marker,):
+            counter = comparison.operands[0]
+            built.code[comparison.address] = replace(comparison, operands=(counter, marker - 1))
+            return
+        if addition.operands[-1:] == (marker,) and limit.mnemonic == "lea":
+            register, end = limit.operands
+            sooner = Address(None, None, 1, end.offset - marker, end.size)
+            built.code[limit.address] = replace(limit, operands=(register, sooner))
+            return
+    raise LookupError(f"{built.name} has no such loop")
+
+
+@pytest.mark.sample("safegcd", "Dahab", "XYZZ", "SHA-512")
+@pytest.mark.parametrize(
+    ("name", "marker", "failure"),
+    [
+        ("ecdh_p256_exchange", 20, "safegcd: it takes 570 steps"),
+        ("ecdh_p256_exchange", 256, "co-Z step: it runs 255 times"),
+        ("x25519_exchange", 255, "Montgomery's addition: it runs 254 times"),
+        ("ecdh_k163_exchange", 163, "López and Dahab's step: it runs 162 times"),
+        ("ecdh_k163_exchange", 81, "K-163's inverse: its runs of squarings are"),
+        ("schnorr_p256_commit", 4096, "XYZZ + affine: it runs 35 times"),
+        ("ecdsa_p384_commit", 6144, "Jacobian + affine: it runs 53 times"),
+        ("ed25519_import_key", 6144, "Edwards addition: it runs 35 times"),
+        ("schnorr_p256_commit_ifma", 6, "slope + affine: it runs 5 times"),
+        ("ecdsa_p256_sign_eight_ifma", 9, "slope + affine: it runs 34 times"),
+        ("ecdsa_p256_sign_eight_ifma", 2, "slope + affine: it runs 27 times"),
+        ("ed25519_first_pass", 128, "SHA-512: it takes 64 round constants"),
+    ],
+)
+def test_a_loop_that_the_built_code_cuts_short_fails(name, marker, failure):
+    [built] = routines(LIBRARY, [f"rk_core_{name}"])
+    cut_short(built, marker)
+    assert Proof(library.source_of(built.name), built).run().failures[0].startswith(failure)
+
+
+def test_a_loop_that_has_no_count_to_meet_fails(tmp_path, monkeypatch):
+    asm = Routine("rk_core_example")
+    with asm.loop(asm.zero("turn"), step=1, until=3):
+        asm.vmovdqu(asm.io(Io.S), asm.ymm.zero())
+    monkeypatch.setattr(library, "source_of", lambda _: asm)
+    [failure] = library.prove(assemble(render([asm]), tmp_path), asm.name).failures
+    assert failure.startswith("unproved.toml does not list the loop at")

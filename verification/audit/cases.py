@@ -1,0 +1,141 @@
+"""A routine's inputs under a set of secrets, with the outputs that the model expects."""
+
+from dataclasses import dataclass
+from random import Random
+
+from csrc.core.abi import GROUP, GroupIo, Io, PassIo
+
+from ..model import libcrypto, model
+from ..model.model_25519 import WINDOW, Key, Passes, little
+from .core import Fields, k1_fields, key_fields
+from .policy import ROUTINE_25519, Field, identify
+
+
+@dataclass(frozen=True)
+class Case:
+    master: bytes
+    inputs: Fields
+    outputs: Fields
+
+
+def of_a_group(routine: str, d: int, nonces: list[int], digests: list[bytes]) -> Fields:
+    row, job = identify(routine)
+    pairs = [
+        row.sign(d, k, int.from_bytes(e))
+        if job == "sign_eight"
+        else libcrypto.multiply(row.curve, k)
+        for k, e in zip(nonces, digests, strict=True)
+    ]
+    r, s = zip(*pairs, strict=True)
+    return {GroupIo.R: row.octets(*r), GroupIo.S: row.octets(*s)}
+
+
+# Each step of Ed25519: where its window starts, and a length of message. Between them, these leave
+# a pass unfinished, and end one with and without a further block for the challenge.
+STEPS = {
+    "first_pass": (0, WINDOW),
+    "first_pass_more": (WINDOW, WINDOW + 100),
+    "second_pass": (0, 10),
+    "second_pass_more": (WINDOW, WINDOW + 60),
+    "release": (0, 10),
+}
+
+
+def of_a_step(job: str, master: model.Master, key: Key, random: Random) -> Case:
+    position, size = STEPS[job]
+    passes = Passes(master, key, random.randbytes(size), random.randbytes(32))
+    signature, is_second = key.sign(passes.message), not job.startswith("first")
+    inputs: dict[Field, bytes] = {
+        **key_fields(master, key.wrap(master)),
+        Io.SEED: passes.seed,
+        PassIo.POSITION: little(position, 8),
+        PassIo.LENGTH: little(passes.length, 8),
+        PassIo.TEXT: passes.window(position).ljust(WINDOW, b"?"),
+        PassIo.STATE: passes.state(WINDOW, is_second=is_second and job != "second_pass"),
+    }
+    commitment: dict[Field, bytes] = {Io.R: signature[:32], PassIo.RECEIPT: passes.receipt()}
+    if job == "release":
+        return Case(master.key, inputs | commitment, {Io.S: signature[32:]})
+    state: Fields = {PassIo.NEXT_STATE: passes.state(position + WINDOW, is_second=is_second)}
+    return Case(master.key, inputs, {**state, **commitment} if job == "second_pass" else state)
+
+
+def case_25519(algorithm: str, job: str, random: Random) -> Case:
+    master, seed = model.Master(random.randbytes(32)), random.randbytes(32)
+    key = Key.generated(algorithm, master, seed)
+    blob, peer = key.wrap(master), random.randbytes(32)
+    made: Fields = {Io.POINT: blob.point, Io.WRAPPED: blob.wrapped}
+    match job:
+        case "generate":
+            return Case(master.key, {Io.CHECK: master.check, Io.SEED: seed}, made)
+        case "import_key":
+            return Case(master.key, {Io.CHECK: master.check, Io.SCALAR: key.private}, made)
+        case "check_key":
+            return Case(master.key, key_fields(master, blob), {})
+        case "exchange":
+            inputs = key_fields(master, blob) | {Io.OTHER_POINT: peer}
+            return Case(master.key, inputs, {Io.S: key.exchange(peer)})
+    return of_a_step(job, master, key, random)
+
+
+def case(routine: str, random: Random, d: int | None = None) -> Case:
+    if match := ROUTINE_25519.fullmatch(routine):
+        return case_25519(match[1], match[2], random)
+    row, job = identify(routine)
+    master, octets = model.Master(random.randbytes(32)), row.octets
+    d, k2 = d or random.randrange(1, row.n - 1), random.randrange(1, row.n)
+    seed, digest = random.randbytes(32), random.randbytes(row.width)
+    key = master.wrap(row.header("split" if job.endswith(("k1", "split")) else "sealed"), d)
+    request: dict[Field, bytes] = {
+        Io.CHECK: master.check,
+        Io.HEADER: key.header,
+        Io.SEED: seed,
+        Io.DIGEST: digest,
+    }
+    with_key = request | key_fields(master, key)
+
+    def making(blob: model.Blob) -> Fields:
+        return {Io.POINT: blob.point, Io.WRAPPED: blob.wrapped}
+
+    def signing(k: int, more: Fields, *, given_r: bool) -> Case:
+        """Schnorr's routines get the digest as their challenge too."""
+        r, s = map(octets, row.sign(d, k, int.from_bytes(digest)))
+        inputs = {**with_key, **more, Io.OTHER_POINT: row.times_g(k)}
+        return Case(master.key, inputs | ({Io.R: r} if given_r else {}), {Io.R: r, Io.S: s})
+
+    match job:
+        case "check_value":
+            return Case(master.key, {}, {Io.CHECK: master.check})
+        case "generate":
+            return Case(master.key, request, making(master.generate(key.header, seed)))
+        case "import_key":
+            return Case(master.key, request | {Io.SCALAR: octets(d)}, making(key))
+        case "check_key":
+            return Case(master.key, with_key, {})
+        case "new_k1":
+            return Case(master.key, with_key, k1_fields(master.new_k1(key, seed)))
+        case "commit":
+            commitment = row.times_g(master.nonce(key, digest, seed))
+            return Case(master.key, with_key, {Io.OTHER_POINT: commitment})
+        case "sign_sealed" | "respond":
+            is_schnorr = row.family in ("schnorr", "bip340")
+            return signing(master.nonce(key, digest, seed), {}, given_r=is_schnorr)
+        case "commit_eight" | "sign_eight":
+            seeds, digests = ([random.randbytes(32) for _ in range(GROUP)] for _ in range(2))
+            nonces = [master.nonce(key, *pair) for pair in zip(digests, seeds, strict=True)]
+            inputs = {GroupIo.SEEDS: b"".join(seeds), GroupIo.DIGESTS: b"".join(digests)}
+            return Case(master.key, with_key | inputs, of_a_group(routine, d, nonces, digests))
+        case "commit_split" | "sign_split":
+            k1 = master.new_k1(key, seed)
+            k = (master.unwrap(k1, key.tag) + k2) % row.n
+            halves = k1_fields(k1) | {Io.SCALAR: octets(k2)}
+            if job == "commit_split":
+                return Case(master.key, with_key | halves, {Io.OTHER_POINT: row.times_g(k)})
+            return signing(k, halves, given_r=True)
+        case "exchange":
+            peer = libcrypto.multiply(row.curve, k2)
+            shared, _ = libcrypto.multiply(row.curve, d, peer)
+            return Case(
+                master.key, with_key | {Io.OTHER_POINT: octets(*peer)}, {Io.S: octets(shared)}
+            )
+    raise LookupError(f"there is no case for {routine}")

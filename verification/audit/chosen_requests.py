@@ -1,0 +1,61 @@
+"""No dump: a caller who has the key file and the driver, and chooses every field of a request."""
+
+import shlex
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import regkey
+from attacks.harness.subject import Subject
+from attacks.harness.trial import Trial
+from regkey.forensics import SplitTuple, solve
+
+from ..model import model
+from . import driver
+from .driver import Operation, Request, Status, labelled
+
+K2 = 5  # any will do, with any r: the core cannot check it
+IN_GUEST = Path(__file__).with_name("in_guest")
+
+
+def submit(subject: Subject, request: Request) -> tuple[Status, Request]:
+    if guest := subject.guest:
+        reply = guest.run(f"python3 /tmp/submit.py {request.pack().hex()}", user="signer")
+        status, packed = reply.stdout.split()
+        return Status(int(status)), Request.unpack(bytes.fromhex(packed))
+    keys = subject.keys
+    with regkey.Vault.open(keys.vault, passphrase=keys.passphrase, backend="simulated") as vault:
+        return driver.submit(vault, request)
+
+
+def ask(subject: Subject, request: Request, e: int) -> SplitTuple | None:
+    """For the digest or challenge e."""
+    k2, chosen_r, digest = map(model.octets, (K2, 6 + e, e))
+    status, reply = submit(subject, replace(request, scalar=k2, r=chosen_r, digest=digest))
+    r, s = int.from_bytes(reply.r), int.from_bytes(reply.s)
+    return SplitTuple(subject.target.algorithm, K2, e, r, s) if status == Status.OK else None
+
+
+def guesses(subject: Subject, key: model.Blob) -> Iterator[tuple[int, str]]:
+    row = subject.keys.algorithm
+    as_sealed, as_split, as_k1 = (labelled(row.header(m), key) for m in ("sealed", "split", "k1"))
+
+    # With d in the place of k1, ECDSA has s·(d + k2) = e + r·d.
+    if t := ask(subject, Request(Operation.SIGN_SPLIT, key=as_split, k1=as_k1), 1):
+        yield (t.e - t.s * t.k2) * pow(t.s - t.r, -1, row.n), "the key passed as k1"
+
+    _, reply = submit(subject, Request(Operation.NEW_K1, key=as_split))
+    split = Request(Operation.SIGN_SPLIT, key=as_split, k1=reply.k1)
+    for request in split, Request(Operation.SIGN_SEALED, key=as_sealed):
+        if (first := ask(subject, request, 1)) and (second := ask(subject, request, 2)):
+            yield solve(first, second)[1], "two digests under one k2"
+
+
+def run(trial: Trial) -> None:
+    subject = trial.subject
+    if guest := subject.guest:
+        for name in "submit.py", "internals.py":
+            guest.run(f"printf %s {shlex.quote((IN_GUEST / name).read_text())} >/tmp/{name}")
+    key = model.read_key_file(subject.keys.directory / f"{subject.target.kind}.pem")
+    for d, method in guesses(subject, key):
+        trial.claim(d, method)

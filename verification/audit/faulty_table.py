@@ -1,0 +1,129 @@
+"""The key from one flipped bit in the table for k·G, if the core does not check its points.
+
+The lowest row is added last. A signature whose nonce has the damaged digit, or its negative, gets a
+wrong r and does not verify. Its s is still (e + r·d)/k, so it tells seven bits of k to a lattice,
+once the digit and its sign are known. Both follow from r, since k·G is public: it is (e·G + r·Q)/s.
+"""
+
+import secrets
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager
+from hashlib import sha256
+from itertools import product
+from pathlib import Path
+from unittest.mock import patch
+
+from cryptography.hazmat.primitives.asymmetric.utils import (
+    decode_dss_signature,
+    encode_dss_signature,
+)
+
+import regkey
+from attacks.harness.in_guest.signer import MESSAGE
+from attacks.harness.keys import Keys
+from csrc.core.abi import Io, Verdict
+from csrc.core.arith.table import ENTRIES, WINDOW
+from csrc.core.asm.render import render
+from csrc.core.curves import P256, Point
+from csrc.core.schemes import ecdsa
+from regkey.forensics import PartialNonce, solve_partial_nonces
+from regkey.forensics.keys.schemes import curve_and_point, scheme_of
+
+from ..model import model
+from .broken import sealed_signer
+from .core import Core, assemble, key_fields
+from .damage import address_of, flipped, table_of
+
+ROUTINE = "rk_core_ecdsa_p256_sign_sealed"
+ENTRY_BITS, ROW = 512, 64 * ENTRIES
+UNSCALE = pow(2, -256, P256.p)
+ENOUGH = 52  # wrong signatures
+# The digits above the lowest sum to 128 times an odd number, of either sign.
+UNKNOWN = (1 << 249) - 1 << WINDOW + 1
+OFFSET = (1 << WINDOW) - (1 << 256)
+
+
+def core_without_the_check(directory: Path) -> Path:
+    with patch.object(ecdsa, "check_xyzz"):
+        return assemble(render([sealed_signer()]), directory)
+
+
+def with_a_flipped_bit(library: Path, bit: int) -> AbstractContextManager[None]:
+    """Of the lowest row, which lies just before the last. The library must be loaded."""
+    table = table_of(P256)
+    row = address_of(table, str(library)) + len(table) - 2 * ROW
+    return flipped(row + bit // 8, bytes([1 << bit % 8]))
+
+
+def signatures(core: Core, keys: Keys, count: int) -> Iterator[bytes]:
+    """Whatever the core releases, with no latch to stop it."""
+    blob = model.parse_key((keys.directory / "sealed.pem").read_text())
+    fields = key_fields(keys.master, blob) | {Io.DIGEST: sha256(MESSAGE).digest()}
+    for _ in range(count):
+        seed = {Io.SEED: secrets.token_bytes(32)}
+        verdict, io = core.call(ROUTINE, keys.master.key, fields | seed)
+        if verdict == Verdict.OK:
+            yield encode_dss_signature(int.from_bytes(io[Io.R]), int.from_bytes(io[Io.S]))
+
+
+def is_wrong(public_key: regkey.PublicKey, signature: bytes) -> bool:
+    try:
+        public_key.verify(signature, MESSAGE)
+    except regkey.InvalidSignature:
+        return True
+    return False
+
+
+def damaged(entry: Point, bit: int) -> Point:
+    """The table has Montgomery's form."""
+    words = [(c << 256) % P256.p for c in entry]
+    words[bit // 256] ^= 1 << bit % 256
+    x, y = (word * UNSCALE % P256.p for word in words)
+    return x, y
+
+
+class Wrong:
+    """A signature that does not verify."""
+
+    def __init__(self, public_key: regkey.PublicKey, signature: bytes) -> None:
+        scheme, (self._curve, q) = scheme_of(public_key.algorithm), curve_and_point(public_key)
+        self._line = scheme.line(scheme.parse(public_key, MESSAGE, signature))
+        self.signature, self._r, self._q = signature, decode_dss_signature(signature)[0], q
+
+    def before(self, digit: int) -> Point:
+        """The sum of the other digits' terms, if the lowest is this."""
+        a, b = self._line
+        point = self._curve.combine(a - digit, b, self._q) or bytes(64)
+        return int.from_bytes(point[:32]), int.from_bytes(point[32:])
+
+    def follows(self, before: Point, digit: int, entry: Point) -> bool:
+        """Whether adding the entry, negated for a negative digit, gives r. It needs no division."""
+        (x1, y1), (x2, y2) = before, entry
+        rise = (y2 if digit > 0 else -y2) - y1
+        return (rise**2 - (self._r + x1 + x2) * (x2 - x1) ** 2) % P256.p == 0
+
+
+def diagnose(wrong: Wrong) -> tuple[int, Point] | None:
+    """The digit whose entry is damaged, and what that holds now."""
+    entry, twice = P256.generator, P256.add(P256.generator, P256.generator)
+    for size in range(1, 2 * ENTRIES, 2):
+        befores = {digit: wrong.before(digit) for digit in (size, -size)}
+        for bit, digit in product(range(ENTRY_BITS), befores):
+            if wrong.follows(befores[digit], digit, faulty := damaged(entry, bit)):
+                return size, faulty
+        entry = P256.add(entry, twice)
+    return None
+
+
+def recover(public_key: regkey.PublicKey, published: Iterable[bytes]) -> int | None:
+    """The attacker has the public key and the signatures, and does not know which bit flipped."""
+    wrongs = [Wrong(public_key, s) for s in published if is_wrong(public_key, s)][:ENOUGH]
+    if len(wrongs) < ENOUGH or not (fault := diagnose(wrongs[0])):
+        return None
+    size, entry = fault
+    nonces = [
+        PartialNonce(MESSAGE, wrong.signature, digit + OFFSET, UNKNOWN)
+        for wrong, digit in product(wrongs, (size, -size))
+        if wrong.follows(wrong.before(digit), digit, entry)
+    ]
+    return solve_partial_nonces(public_key, nonces)

@@ -1,0 +1,254 @@
+"""What each routine may reveal, written down apart from the generator.
+
+It takes from the generator only what the driver does too: where a request's fields start, and the
+verdicts' numbers.
+"""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from csrc.core.abi import GROUP, NARROW, WIDE, GroupIo, Io, PassIo, Verdict
+from csrc.core.schemes.rsa import request
+
+from ..model import model
+from .isa import AVX2, AVX512, SSE_WITH_RTM, Extension
+
+MASTER, TAG, PEER = Verdict.WRONG_MASTER, Verdict.BAD_TAG, Verdict.BAD_PEER
+RANGE, RETRY, CURVE = Verdict.BAD_SCALAR, Verdict.RETRY, Verdict.OFF_CURVE
+
+NEW_SCALAR = (MASTER, RETRY, CURVE, MASTER, RETRY, MASTER)
+SPLIT_SECRETS = (MASTER, TAG, TAG, RANGE, RETRY)
+EIGHT_POINTS = (MASTER, MASTER, CURVE, CURVE)
+EIGHT_PAIRS = (*EIGHT_POINTS, CURVE, MASTER, CURVE, MASTER, TAG, RETRY, RETRY)
+
+Field = Io | GroupIo | PassIo
+
+# How much of a field an output may fill: so many bytes, and so many numbers.
+OUTPUT_SIZES: dict[Field, tuple[int, int]] = {
+    **dict.fromkeys((Io.POINT, Io.K1_POINT, Io.OTHER_POINT), (0, 2)),
+    **dict.fromkeys((Io.WRAPPED, Io.K1_WRAPPED), (16, 1)),
+    **dict.fromkeys((Io.R, Io.S), (0, 1)),
+    **dict.fromkeys((GroupIo.R, GroupIo.S), (0, 8)),
+    Io.CHECK: (16, 0),
+    PassIo.RECEIPT: (16, 0),
+    PassIo.NEXT_STATE: (176, 0),
+}
+
+# A job's outputs, and its secret-dependent exits in order. A name or a family may have its own.
+RULES: dict[str, tuple[tuple[Field, ...], tuple[Verdict, ...]]] = {
+    "check_value": ((Io.CHECK,), ()),
+    "generate": ((Io.POINT, Io.WRAPPED), NEW_SCALAR),
+    "import_key": ((Io.POINT, Io.WRAPPED), (RANGE, CURVE, RANGE, MASTER)),
+    "check_key": ((), (MASTER, TAG)),
+    "new_k1": ((Io.K1_POINT, Io.K1_WRAPPED), NEW_SCALAR),
+    "commit": ((Io.OTHER_POINT,), (MASTER, RETRY, CURVE)),
+    "commit_eight": ((GroupIo.R, GroupIo.S), EIGHT_POINTS),
+    "commit_split": ((Io.OTHER_POINT,), (MASTER, TAG, RANGE, RETRY, CURVE)),
+    "respond": ((Io.S,), (MASTER, TAG)),
+    "sign_split": ((Io.S,), SPLIT_SECRETS),
+    "ecdsa sign_sealed": ((Io.R, Io.S), (MASTER, TAG, CURVE, CURVE, RETRY, RETRY)),
+    "ecdsa sign_eight": ((GroupIo.R, GroupIo.S), EIGHT_PAIRS),
+    "ecdsa respond": ((Io.R, Io.S), (MASTER, TAG, RETRY, RETRY)),
+    "ecdsa sign_split": ((Io.S,), (*SPLIT_SECRETS, RANGE, RETRY)),
+    "sm2 sign_sealed": ((Io.R, Io.S), (MASTER, TAG, CURVE, CURVE, RETRY, RETRY, RETRY)),
+    "sm2 sign_eight": ((GroupIo.R, GroupIo.S), (*EIGHT_PAIRS, RETRY)),
+    "sm2 sign_split": ((Io.S,), (*SPLIT_SECRETS, RANGE, RETRY, RETRY)),
+    "ecdh-p256 exchange": ((Io.S,), (PEER, PEER, PEER, MASTER, TAG, CURVE)),
+    "ecdh-k163 exchange": ((Io.S,), (PEER, PEER, PEER, PEER, MASTER, TAG, CURVE)),
+}
+
+# The same for Curve25519, where a point is one number.
+ROUTINE_25519 = re.compile(r"rk_core_(ed25519|x25519)_(\w+)")
+STATE, LADDER = (MASTER, Verdict.FAULT), (CURVE, CURVE, CURVE)
+KEY: tuple[Field, ...] = Io.POINT, Io.WRAPPED
+RULES_25519: dict[str, tuple[tuple[Field, ...], tuple[Verdict, ...]]] = {
+    "check_key": ((), (MASTER, TAG)),
+    "ed25519 generate": (KEY, (MASTER, CURVE, MASTER)),
+    "ed25519 import_key": (KEY, (CURVE, MASTER)),
+    "first_pass": ((PassIo.NEXT_STATE,), (MASTER, TAG, MASTER)),
+    "first_pass_more": ((PassIo.NEXT_STATE,), (*STATE, MASTER)),
+    "second_pass": (
+        (Io.R, PassIo.RECEIPT, PassIo.NEXT_STATE),
+        (*STATE, CURVE, MASTER, MASTER, TAG, MASTER),
+    ),
+    "second_pass_more": ((PassIo.NEXT_STATE,), (*STATE, MASTER)),
+    "release": ((Io.S,), (*STATE, MASTER, TAG, MASTER, Verdict.CHANGED)),
+    "x25519 generate": (KEY, (MASTER, *LADDER, MASTER, MASTER)),
+    "x25519 import_key": (KEY, (*LADDER, MASTER)),
+    "exchange": ((Io.S,), (PEER, MASTER, TAG, *LADDER)),
+}
+
+RSA_ROUTINE = re.compile(r"rk_core_rsa_(\d+)_(\w+)")
+RSA_VERDICTS = {
+    "import_key": (MASTER,),
+    "check_key": (MASTER, TAG),
+    "sealed_open": (MASTER, TAG, MASTER),
+    "sealed_step": (MASTER,),
+    "sealed_step_ifma": (MASTER,),
+    "sealed_release": (MASTER, TAG, MASTER, Verdict.FAULT),
+    "private_power": (MASTER, Verdict.FAULT, MASTER, TAG, MASTER, Verdict.FAULT, MASTER),
+}
+
+# Mimosa's verdicts that a path to its output need not meet, by their places above. A step either
+# resumes (0, 1) or opens the key (2 to 4), and one that pauses (6) stores no output.
+MIMOSA_ALTERNATIVES = frozenset({0, 1, 2, 3, 4, 6})
+ARENA_COUNTERS = range(32, 104)  # the bytes of Mimosa's arena that may decide its branches
+
+# A region of memory and an offset into it. The regions are io and, for RSA, operands, and
+# arena or else area and before.
+Byte = tuple[str, int]
+
+
+class Early(NamedTuple):
+    """Permission to store an output before the routine's last few verdicts."""
+
+    verdicts: int  # how many may follow the store
+    reason: str
+
+
+PUBLIC_POINT = (
+    "The point has passed its check against the curve, and is public. Computing it takes every "
+    "register, so the scalar is then made or read again, under the same verdicts."
+)
+# The only outputs that may be stored before a verdict, by the job.
+EARLY: dict[str, dict[Field, Early]] = {
+    "generate": {Io.POINT: Early(3, PUBLIC_POINT)},
+    "import_key": {Io.POINT: Early(2, PUBLIC_POINT)},
+    "new_k1": {Io.K1_POINT: Early(3, PUBLIC_POINT)},
+}
+EARLY_ON_25519: dict[str, dict[Field, Early]] = {
+    "second_pass": {
+        Io.R: Early(4, "R has passed its check against the curve, and without s it signs nothing."),
+        PassIo.RECEIPT: Early(3, "It is a MAC under the master key, and tells nothing of r."),
+    }
+}
+EARLY_FINGERPRINT = Early(1, "It is ciphertext, which the driver needs just when the check fails.")
+
+
+@dataclass(frozen=True)
+class Policy:
+    outputs: frozenset[Byte]  # each is written at most once
+    verdicts: tuple[Verdict, ...]
+    extension: Extension = AVX2
+    public: frozenset[Byte] = frozenset()  # no secret is read there, and none may be stored
+    pointers: Mapping[Byte, str] = field(default_factory=dict)  # to which region
+    walked: frozenset[str] = frozenset()  # regions that a loop may store to
+    holding_no_secret: frozenset[str] = frozenset()  # regions, like `public`
+    early: Mapping[frozenset[Byte], Early] = field(default_factory=dict)
+    not_on_every_path: frozenset[int] = frozenset()  # places in `verdicts`
+
+    def stored_before(self, place: int) -> frozenset[Byte]:
+        """The outputs that may be stored before the verdict at that place in `verdicts`."""
+        left = len(self.verdicts) - place
+        return frozenset().union(*(x for x, early in self.early.items() if left <= early.verdicts))
+
+    @property
+    def has_arena(self) -> bool:
+        return "arena" in self.walked
+
+
+def span(region: str, start: int, size: int) -> frozenset[Byte]:
+    return frozenset((region, start + at) for at in range(size))
+
+
+def size_of(part: Field, width: int = WIDE) -> int:
+    if isinstance(part, PassIo):
+        return part.size
+    return part.size(width) if isinstance(part, Io) else GROUP * NARROW
+
+
+def output_span(part: Field, width: int) -> frozenset[Byte]:
+    fixed, numbers = OUTPUT_SIZES[part]
+    return span("io", part.offset, fixed + numbers * width)
+
+
+def on_curves(routines: Iterable[str]) -> list[str]:
+    """All but RSA's."""
+    return sorted(name for name in routines if not RSA_ROUTINE.fullmatch(name))
+
+
+def identify(routine: str) -> tuple[model.Algorithm, str]:
+    """The algorithm and the job. A routine that is named for a curve counts as its first one's."""
+    name = routine.removeprefix("rk_core_").removesuffix("_ifma")
+    for row in model.ROWS:
+        for owner in row.name.replace("-", "_"), row.curve.lower():
+            if name.startswith(f"{owner}_"):
+                return row, name.removeprefix(f"{owner}_")
+    return model.P256, name
+
+
+def rsa_policy(bits: int, job: str) -> Policy:
+    size = bits // 8
+    public = span("io", Io.HEADER.offset, 4) | span("operands", request.PUBLIC, size + 16)
+    pointers = {("io", request.OPERANDS_POINTER): "operands"}
+    policy = Policy(frozenset(), RSA_VERDICTS[job], SSE_WITH_RTM, public, pointers)
+    if job == "import_key":
+        wrapped = span("operands", request.WRAPPED, 16 + 5 * size // 2)
+        return replace(policy, outputs=wrapped, walked=frozenset({"operands"}))
+    if job == "check_key":
+        return policy
+    output = span("operands", request.OUTPUT, size)
+    if job.startswith("sealed"):
+        fingerprint = span("io", request.FINGERPRINT, 16)
+        outputs = {
+            "sealed_open": span("io", request.NAME, 16),
+            "sealed_release": fingerprint | output,
+        }
+        areas = {("io", request.ARENA_POINTER): "area", ("io", request.BEFORE_POINTER): "before"}
+        return replace(
+            policy,
+            extension=AVX512 if job.endswith("ifma") else AVX2,
+            outputs=outputs.get(job, frozenset()),
+            pointers=pointers | areas,
+            walked=frozenset({"area"}),
+            holding_no_secret=frozenset({"io", "area", "before"}),
+            early={fingerprint: EARLY_FINGERPRINT} if job == "sealed_release" else {},
+        )
+    return replace(
+        policy,
+        outputs=output,
+        public=public
+        | span("io", request.ABORT_STATUS, 4)
+        | span("io", request.BUDGET, 8)
+        | span("arena", ARENA_COUNTERS.start, len(ARENA_COUNTERS)),
+        pointers=pointers | {("io", request.ARENA_POINTER): "arena"},
+        walked=frozenset({"arena"}),
+        not_on_every_path=MIMOSA_ALTERNATIVES,
+    )
+
+
+def policy_25519(algorithm: str, job: str) -> Policy:
+    outputs, verdicts = RULES_25519.get(job) or RULES_25519[f"{algorithm} {job}"]
+    places = (span("io", x.offset, 32) if x is Io.POINT else output_span(x, 32) for x in outputs)
+    public = span("io", PassIo.POSITION.offset, 8) | span("io", PassIo.LENGTH.offset, 8)
+    early = {output_span(x, 32): why for x, why in EARLY_ON_25519.get(job, {}).items()}
+    return Policy(frozenset().union(*places), verdicts, public=public, early=early)
+
+
+def policy_of(routine: str) -> Policy:
+    if match := ROUTINE_25519.fullmatch(routine):
+        return policy_25519(match[1], match[2])
+    if rsa := RSA_ROUTINE.fullmatch(routine):
+        return rsa_policy(int(rsa[1]), rsa[2])
+    row, job = identify(routine)
+    for key in f"{row.name} {job}", f"{row.family} {job}", job:
+        if key in RULES:
+            outputs, verdicts = RULES[key]
+            places = (output_span(output, row.width) for output in outputs)
+            extension = AVX512 if routine.endswith("_ifma") else AVX2
+            excused = EARLY.get(job, {})
+            early = {output_span(x, row.width): why for x, why in excused.items()}
+            return Policy(frozenset().union(*places), verdicts, extension, early=early)
+    raise LookupError(f"{routine} has no policy")
+
+
+@dataclass(frozen=True, order=True)
+class Violation:
+    address: int
+    rule: str  # instruction, store, order, label, branch, address, exit, transaction or result
+    detail: str
+
+    def __str__(self) -> str:
+        return f"{self.address:#x}: {self.rule}: {self.detail}"

@@ -1,0 +1,391 @@
+"""What each instruction does. test_instructions.py holds this to the processor.
+
+Where no proof needs a result, it is left unknown. That only admits more behaviours.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+
+from ..audit.binary import Address, Instruction, Operand, Register
+from .state import FLAGS, VECTORS, State, Unmodelled, Words, anything
+from .terms import (
+    Term,
+    bitwise,
+    choice,
+    field,
+    is_zero,
+    joined,
+    node,
+    opposite,
+    product,
+    shifted_left,
+    signed,
+    total,
+    unknown,
+)
+
+Model = Callable[..., None]
+MODELS: dict[str, Model] = {}
+ONES = 2**64 - 1
+JUMPS = {"jmp", "je", "jne", "jb", "jae", "js", "jns", "xbegin"}
+
+
+def execute(state: State, line: Instruction) -> None:
+    has_options = line.text.count("{") != (line.mnemonic == "vpblendmq")
+    if line.mnemonic not in MODELS or has_options:
+        raise Unmodelled(f"there is no model of `{line.text}`")
+    MODELS[line.mnemonic](state, *line.operands)
+
+
+def model(*mnemonics: str) -> Callable[[Model], Model]:
+    def register(function: Model) -> Model:
+        MODELS.update(dict.fromkeys(mnemonics, function))
+        return function
+
+    return register
+
+
+def size(operand: Operand) -> int:
+    return 64 if isinstance(operand, int) else 8 * operand.size
+
+
+# ---- Results that stay unknown
+
+
+def spoil(s: State, *registers: str) -> None:
+    s.registers.update({name: anything(name) for name in registers})
+
+
+UNKNOWN = """
+    bswap shrx rorx kmovw kxorw vaesenc vaesenclast vpshufb vpalignr vpaddb vpcmpgtb vpinsrb vpinsrd
+    vpslld vpsrld vpsrad vpsllvq vpsrlvq vpcmpeqd vpblendvb vpermi2q vpermt2q vpmovqb vpmovzxbq
+    vpcmpeqq vpcmpgtq vpmovm2q movdqa movdqu movq pinsrb pinsrq pand por pxor paddb paddd paddq
+    pcmpeqd pcmpgtb pslld pslldq palignr pshufb pshufd aesenc aesenclast
+"""
+
+
+@model(*UNKNOWN.split())
+def _anything(s: State, to: Operand, *_: Operand) -> None:
+    if isinstance(to, Register):
+        spoil(s, to.name)
+    else:
+        s.memory = {}
+
+
+@model("ptest", "vptest")
+def _any_flags(s: State, *_: Operand) -> None:
+    spoil(s, *FLAGS)
+
+
+@model("bsr")
+def _anything_and_flags(s: State, to: Operand, *_: Operand) -> None:
+    _anything(s, to)
+    _any_flags(s)
+
+
+@model("push", "ret", "xend", "xabort")
+def _stack(s: State, *operands: Operand) -> None:
+    spoil(s, "rsp")
+    s.memory = {}
+
+
+@model("pop")
+def _pop(s: State, to: Register) -> None:
+    spoil(s, "rsp", to.name)
+
+
+@model(*JUMPS)
+def _jump(s: State, target: int) -> None:
+    pass
+
+
+# ---- General registers
+
+
+@model("mov", "movabs", "movzx")
+def _move(s: State, to: Operand, source: Operand) -> None:
+    s.write(to, s.word(source, size(to)))
+
+
+@model("lea")
+def _address(s: State, to: Operand, place: Address) -> None:
+    s.write(to, field(s.address(place), 0, size(to)))
+
+
+def add(s: State, a: Operand, b: Operand, *, sign: int, carries: bool, writes: bool = True) -> None:
+    bits, carry = size(a), s["carry"] if carries else 0
+    if sign < 0 and a == b:
+        whole = total(carry, times=[-1])
+    else:
+        whole = total(s.word(a), s.word(b, bits), carry, times=(1, sign, sign))
+    result = field(whole, 0, bits)
+    s["carry"], s["overflow"], s["zero"] = field(whole, bits, 1), unknown(1), is_zero(result)
+    if writes:
+        s.write(a, result)
+
+
+MODELS |= {
+    "add": partial(add, sign=1, carries=False),
+    "adc": partial(add, sign=1, carries=True),
+    "sub": partial(add, sign=-1, carries=False),
+    "sbb": partial(add, sign=-1, carries=True),
+    "cmp": partial(add, sign=-1, carries=False, writes=False),
+}
+
+
+def add_by(flag: str, s: State, a: Operand, b: Operand) -> None:
+    whole = total(s.word(a), s.word(b), s[flag])
+    s[flag] = field(whole, size(a), 1)
+    s.write(a, field(whole, 0, size(a)))
+
+
+MODELS |= {"adcx": partial(add_by, "carry"), "adox": partial(add_by, "overflow")}
+
+
+@model("neg")
+def _negate(s: State, a: Operand) -> None:
+    whole = total(s.word(a), times=[-1])
+    spoil(s, *FLAGS)
+    s["carry"] = field(whole, size(a), 1)
+    s.write(a, field(whole, 0, size(a)))
+
+
+@model("dec")
+def _decrement(s: State, a: Operand) -> None:
+    spoil(s, "overflow", "zero")
+    s.write(a, field(total(s.word(a), plus=-1), 0, size(a)))
+
+
+def logic(op: str, s: State, a: Operand, b: Operand, *, writes: bool = True) -> None:
+    result = bitwise(op, s.word(a), s.word(b, size(a)))
+    s["carry"], s["overflow"], s["zero"] = 0, 0, is_zero(result)
+    if writes:
+        s.write(a, result)
+
+
+MODELS |= {op: partial(logic, op) for op in ("and", "or", "xor")}
+MODELS["test"] = partial(logic, "and", writes=False)
+
+
+@model("clc")
+def _clear_carry(s: State) -> None:
+    s["carry"] = 0
+
+
+@model("mulx")
+def _multiply(s: State, high: Operand, low: Operand, factor: Operand) -> None:
+    bits = size(high)
+    whole = product(field(s["rdx"], 0, bits), s.word(factor))
+    s.write(low, field(whole, 0, bits))
+    s.write(high, field(whole, bits, bits))
+
+
+@model("imul")
+def _multiply_low(s: State, a: Operand, b: Operand) -> None:
+    spoil(s, *FLAGS)
+    s.write(a, field(product(s.word(a), s.word(b)), 0, size(a)))
+
+
+@model("shl")
+def _shift_left(s: State, a: Operand, by: int) -> None:
+    spoil(s, *FLAGS)
+    s.write(a, shifted_left(s.word(a), by % size(a), size(a)))
+
+
+@model("shr")
+def _shift_right(s: State, a: Operand, by: int) -> None:
+    spoil(s, *FLAGS)
+    s.write(a, field(s.word(a), by % size(a), size(a) - by % size(a)))
+
+
+@model("bt")
+def _test_bit(s: State, a: Register, bit: Operand) -> None:
+    spoil(s, *FLAGS)
+    if isinstance(bit, int):
+        s["carry"] = field(s.word(a), bit % size(a), 1)
+
+
+def move_if(flag: str, is_set: bool, s: State, a: Operand, b: Operand) -> None:
+    pair = (s.word(b), s.word(a)) if is_set else (s.word(a), s.word(b))
+    s.write(a, choice(s[flag], *pair))
+
+
+MODELS |= {
+    "cmovb": partial(move_if, "carry", True),
+    "cmovae": partial(move_if, "carry", False),
+    "cmove": partial(move_if, "zero", True),
+}
+
+
+# ---- Vectors: moving words
+
+
+def vector(*mnemonics: str) -> Callable[[Callable[..., Iterable[Term]]], None]:
+    """For a function from the sources, as words or an immediate, to the destination's words."""
+
+    def register(function: Callable[..., Iterable[Term]]) -> None:
+        def run(s: State, to: Operand, *sources: Operand) -> None:
+            values = (x % 256 if isinstance(x, int) else s.words(x) for x in sources)
+            s.write(to, *function(*values))
+
+        MODELS.update(dict.fromkeys(mnemonics, run))
+
+    return register
+
+
+def groups(words: Words, each: int) -> list[Words]:
+    return [words[at : at + each] for at in range(0, len(words), each)]
+
+
+def halves(words: Words) -> Words:
+    return tuple(field(word, start, 32) for word in words for start in (0, 32))
+
+
+def from_halves(parts: Iterable[Term]) -> Iterator[Term]:
+    return (joined(*pair) for pair in groups(tuple(parts), 2))
+
+
+def picked(four: Words, order: int) -> list[Term]:
+    return [four[order >> shift & 3] for shift in (0, 2, 4, 6)]
+
+
+vector("vmovdqa", "vmovdqu")(lambda a: a)
+vector("vmovq")(lambda a: a[:1])
+vector("vpextrq")(lambda a, lane: [a[lane % 2]])
+vector("vpinsrq")(lambda a, b, lane: (a[0], b[0]) if lane % 2 else (b[0], a[1]))
+vector("vextracti128")(lambda a, at: groups(a, 2)[at % (len(a) // 2)])
+vector("vpunpcklqdq")(lambda a, b: (x for pair in zip(a[::2], b[::2], strict=True) for x in pair))
+vector("vpunpckhqdq")(lambda a, b: (x for pair in zip(a[1::2], b[1::2], strict=True) for x in pair))
+vector("valignq")(lambda high, low, by: (*low, *high)[by % len(low) :][: len(low)])
+
+
+@model("vzeroall")
+def _zero_all(s: State) -> None:
+    s.registers.update(dict.fromkeys(VECTORS[:16], (0,) * 8))
+
+
+@model("vpbroadcastq")
+def _broadcast(s: State, to: Operand, source: Operand) -> None:
+    s.write(to, *[s.word(source)] * (size(to) // 64))
+
+
+@vector("vinserti128")
+def _insert(a: Words, b: Words, block: int) -> Words:
+    at = 2 * block % len(a)
+    return *a[:at], *b, *a[at + 2 :]
+
+
+@vector("vperm2i128")
+def _two_blocks(a: Words, b: Words, order: int) -> Iterator[Term]:
+    for nibble in order, order >> 4:
+        yield from (0, 0) if nibble & 8 else groups((*a, *b), 2)[nibble & 3]
+
+
+@vector("vshufi64x2")
+def _four_blocks(a: Words, b: Words, order: int) -> Iterator[Term]:
+    for at, source in enumerate((a, a, b, b)):
+        yield from groups(source, 2)[order >> 2 * at & 3]
+
+
+@vector("vpermq")
+def _permute(a: Words, b: Words | int) -> Iterable[Term]:
+    if isinstance(b, int):
+        return (word for four in groups(a, 4) for word in picked(four, b))
+    return (b[index % len(b)] if isinstance(index, int) else unknown() for index in a)
+
+
+@vector("vpshufd")
+def _shuffle(a: Words, order: int) -> Iterator[Term]:
+    return from_halves(half for four in groups(halves(a), 4) for half in picked(four, order))
+
+
+def shift_bytes(direction: int, a: Words, by: int) -> Iterator[Term]:
+    for low, high in groups(a, 2):
+        yield from (unknown(), unknown()) if by != 8 else (0, low) if direction > 0 else (high, 0)
+
+
+vector("vpslldq")(partial(shift_bytes, 1))
+vector("vpsrldq")(partial(shift_bytes, -1))
+
+
+@vector("vpblendd")
+def _blend(a: Words, b: Words, mask: int) -> Iterator[Term]:
+    pairs = zip(halves(a), halves(b), strict=True)
+    return from_halves(pair[mask >> lane & 1] for lane, pair in enumerate(pairs))
+
+
+# ---- Vectors: the same in each lane
+
+
+def in_lanes(bits: int, function: Callable[..., Term], *sources: Words | int) -> Iterable[Term]:
+    split = [x if isinstance(x, int) or bits == 64 else halves(x) for x in sources]
+    lanes = range(min(len(x) for x in split if not isinstance(x, int)))
+    arguments = [tuple(x if isinstance(x, int) else x[at] for x in split) for at in lanes]
+    made = {each: function(*each) for each in dict.fromkeys(arguments)}  # equal lanes stay so
+    results = [made[each] for each in arguments]
+    return results if bits == 64 else from_halves(results)
+
+
+def carryless(a: Words, b: Words, which: int) -> Iterator[Term]:
+    for x, y in zip(groups(a, 2), groups(b, 2), strict=True):
+        whole = node("carryless", x[which & 1], y[which >> 4 & 1])
+        yield from (field(whole, 0, 64), field(whole, 64, 64))
+
+
+def times_sign(a: Term, b: Term) -> Term:
+    negative = field(total(a, times=[-1]), 0, 32)
+    return choice(field(b, 31, 1), negative, choice(is_zero(b), 0, a))
+
+
+def ternary(table: int, *words: Term) -> Term:
+    """The first word gives the top bit of an index into the table."""
+    if not words:
+        return ONES * (table & 1)
+    mask, rest = words[0], words[1:]
+    if_set, if_clear = ternary(table >> 2 ** len(rest), *rest), ternary(table, *rest)
+    if if_set == if_clear:
+        return if_set
+    otherwise = bitwise("and", bitwise("xor", mask, ONES), if_clear)
+    return bitwise("or", bitwise("and", mask, if_set), otherwise)
+
+
+def multiply_add(start: int, before: Term, a: Term, b: Term) -> Term:
+    part = field(product(field(a, 0, 52), field(b, 0, 52)), start, 52)
+    return part if before == 0 else field(total(before, part), 0, 64)
+
+
+IN_WORDS: dict[str, Callable[..., Term]] = {
+    **{f"vp{op}": partial(bitwise, op) for op in ("and", "or", "xor")},
+    "vpaddq": lambda a, b: field(total(a, b), 0, 64),
+    "vpsubq": lambda a, b: field(total(a, b, times=(1, -1)), 0, 64),
+    "vpmuldq": lambda *two: field(product(*(signed(field(x, 0, 32), 32) for x in two)), 0, 64),
+    "vpsllq": lambda a, by: shifted_left(a, by) if by < 64 else 0,
+    "vpsrlq": lambda a, by: field(a, by, 64 - by) if by < 64 else 0,
+    "vpsraq": lambda a, by: field(signed(a, 64), min(by, 63), 64),
+    "vptestmq": lambda a, b: opposite(is_zero(bitwise("and", a, b))),
+    "vpblendmq": lambda bit, a, b: choice(bit, b, a),
+}
+IN_HALVES: dict[str, Callable[..., Term]] = {
+    "vpaddd": lambda a, b: field(total(a, b), 0, 32),
+    "vpsubd": lambda a, b: field(total(a, b, times=(1, -1)), 0, 32),
+    "vpmulld": lambda a, b: field(product(a, b), 0, 32),
+    "vpsignd": times_sign,
+    "vblendvps": lambda a, b, mask: choice(field(mask, 31, 1), b, a),
+}
+UPDATING: dict[str, Callable[..., Term]] = {
+    "vpmadd52luq": partial(multiply_add, 0),
+    "vpmadd52huq": partial(multiply_add, 52),
+    "vpternlogq": lambda a, b, c, table: ternary(table, a, b, c),
+}
+
+
+def updating(run: Model) -> Model:
+    """The destination is the first source too."""
+    return lambda s, to, *sources: run(s, to, to, *sources)
+
+
+vector("vpclmulqdq")(carryless)
+for bits, functions in (64, IN_WORDS | UPDATING), (32, IN_HALVES):
+    for mnemonic, function in functions.items():
+        vector(mnemonic)(partial(in_lanes, bits, function))
+MODELS |= {mnemonic: updating(MODELS[mnemonic]) for mnemonic in UPDATING}
