@@ -294,7 +294,8 @@ def test_a_key_that_is_offered_leaves_no_trace(keyring, signs, flaw):
     )
     if not flaw:
         findings = capture.find(KnownKey.load(keyring.plain_file(KEY)))
-        assert findings.complete and not findings.hits
+        assert findings.complete
+        assert not findings.hits
 
 
 def test_its_owners_debugger_is_kept_out(keyring):

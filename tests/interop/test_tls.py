@@ -64,7 +64,8 @@ def check_memory(server, key, behind, *, exposed):
         regions = " ".join(hit.region for hit in capture.find(key).hits if hit.whole)
         assert all(f"(pid {worker})" in regions for worker in server.workers())
     else:
-        assert (findings := capture.find(key)).complete and not findings.hits
+        assert (findings := capture.find(key)).complete
+        assert not findings.hits
 
 
 def fetch_from_every_worker(server, version, certificate):

@@ -212,4 +212,5 @@ def test_a_caller_gets_no_secret_even_if_they_lie_among_the_keys(keys, keyring, 
     if held:
         assert capture.find(key).hits
     else:
-        assert (findings := capture.find(key)).complete and not findings.hits
+        assert (findings := capture.find(key)).complete
+        assert not findings.hits
