@@ -12,7 +12,7 @@ from cryptography.hazmat.primitives.serialization import (
     load_ssh_public_identity,
 )
 
-from tests.support import oracle
+from tests.support.keys import oracle
 from tests.support.programs import run
 from tests.support.sshd import serving, ssh
 

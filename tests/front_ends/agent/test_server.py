@@ -17,7 +17,8 @@ import regkey
 from regkey.agent import _socket
 from regkey.agent._wire import MESSAGE_MAX
 from regkey.experiment import KnownKey, Process
-from tests.support.programs import PASSPHRASE, run
+from tests.support.keyring import PASSPHRASE
+from tests.support.programs import run
 
 from .client import LIST, REFUSED, Client, blob_of, field, identities, sign_request, verify
 

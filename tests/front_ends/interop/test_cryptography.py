@@ -11,7 +11,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec, utils
 
 import regkey
-from tests.support import ECDSA, oracle
+from tests.support.keys import ECDSA, oracle
 
 NAME = x509.Name.from_rfc4514_string("CN=example")
 START, END = datetime.datetime(2020, 1, 1), datetime.datetime(2040, 1, 1)

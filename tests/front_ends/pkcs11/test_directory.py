@@ -17,7 +17,7 @@ from regkey.cli import _pkcs11
 from regkey.experiment import KnownKey, Process
 from tests import ROOT
 from tests.support import PEM_SAVED_AS, openssl
-from tests.support.programs import PASSPHRASE, certificate
+from tests.support.keyring import PASSPHRASE, certificate
 
 from .cryptoki import CK, mechanism, refused
 from .judge import check_ecdsa, digest, hash_of

@@ -13,7 +13,8 @@ from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
 from regkey.cli._pkcs11 import MODULE
 from tests import ROOT
-from tests.support.programs import certificate, program, run
+from tests.support.keyring import certificate
+from tests.support.programs import program, run
 from tests.support.sshd import serving, ssh
 
 from ..agent.client import ALGORITHMS, line_of

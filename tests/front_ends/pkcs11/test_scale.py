@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import oracle
-from tests.support.programs import certificate
+from tests.support.keyring import certificate
+from tests.support.keys import oracle
 
 from .cryptoki import CK, mechanism
 from .judge import check_ecdsa, digest

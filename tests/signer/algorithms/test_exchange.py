@@ -8,7 +8,8 @@ import pytest
 import regkey
 from csrc.core.curves import P256
 from regkey.bench._test_key import write_test_key
-from tests.support import openssl, public_key_at
+from tests.support import openssl
+from tests.support.keys import public_key_at
 from verification.model import libcrypto, model
 
 from .judges import point_in

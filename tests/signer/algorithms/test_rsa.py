@@ -16,7 +16,9 @@ from hypothesis import HealthCheck, given, settings
 
 import regkey
 from regkey._native import ffi, lib
-from tests.support import numbers, openssl, oracle
+from tests.support import openssl
+from tests.support.keys import oracle
+from tests.support.numbers import numbers
 from verification.audit import driver
 from verification.model.rsa_model import SIZES, RsaKey, header, key_of, write_key_file
 from verification.rtm.mimosa import has_rtm

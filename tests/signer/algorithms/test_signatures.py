@@ -10,7 +10,8 @@ from cryptography.hazmat.primitives.asymmetric import ec, utils
 
 import regkey
 from regkey.bench._test_key import write_test_key
-from tests.support import SAVED_AS, openssl, oracle
+from tests.support import SAVED_AS, openssl
+from tests.support.keys import oracle
 from verification.model import libcrypto, model
 
 from .judges import JUDGES, point_in

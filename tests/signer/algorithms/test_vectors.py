@@ -11,7 +11,7 @@ from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.kdf.x963kdf import X963KDF
 
 import regkey
-from tests.support import plain_key, public_key_at
+from tests.support.keys import plain_key, public_key_at
 from verification.audit.driver import Operation, Request, labelled, submit
 from verification.model import model
 

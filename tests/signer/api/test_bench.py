@@ -23,7 +23,7 @@ from regkey.bench._setting import Setting
 from regkey.bench._studies import STUDIES, timing
 from regkey.bench._table import Table
 from tests import ROOT
-from tests.support import needs_ifma
+from tests.support.processor import needs_ifma
 from verification.audit.binary import symbols
 from verification.audit.core import LIBRARY, runs_here
 from verification.audit.policy import on_curves

@@ -12,7 +12,7 @@ from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import ec, utils
 
 import regkey
-from tests.support import ECDSA, oracle
+from tests.support.keys import ECDSA, oracle
 
 HASHES = [hashes.SHA224, hashes.SHA256, hashes.SHA384, hashes.SHA512]
 HASHES += [hashes.SHA3_256, hashes.SHA3_384, hashes.SHA3_512]

@@ -16,7 +16,7 @@ from csrc.core.arith.number import load, publish, vectors
 from csrc.core.asm.render import render
 from csrc.core.asm.routine import Routine
 from csrc.core.curves import ED25519, K163, P256, P384, SECP256K1, SM2
-from tests.support import numbers
+from tests.support.numbers import numbers
 from verification.audit.core import Core, assemble
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("arithmetic")]  # one process assembles

@@ -17,7 +17,7 @@ from csrc.core.curves import K163
 from csrc.core.routines import build, catalogue
 from csrc.core.schemes import ecdh
 from tests import ROOT
-from tests.support import needs_ifma
+from tests.support.processor import needs_ifma
 from verification.audit.broken import with_flaw
 from verification.audit.cases import case
 from verification.audit.core import Core, assemble

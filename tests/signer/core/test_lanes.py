@@ -19,7 +19,8 @@ from csrc.core.asm.target import AVX512
 from csrc.core.curves import P256, SECP256K1, SM2
 from csrc.core.routines import build, catalogue
 from csrc.core.schemes import groups, keys
-from tests.support import needs_ifma, numbers
+from tests.support.numbers import numbers
+from tests.support.processor import needs_ifma
 from verification.audit.cases import case, of_a_group
 from verification.audit.core import Core, assemble, key_fields, pack_io
 from verification.audit.damage import address_of, flipped, ifma_table_of

@@ -8,7 +8,7 @@ import pytest
 from cryptography.hazmat.primitives.asymmetric import ec, ed25519, x25519
 
 import regkey
-from tests.support import plain_key
+from tests.support.keys import plain_key
 
 SECP256K1_P = 2**256 - 2**32 - 977
 

@@ -6,8 +6,9 @@ from pathlib import Path
 import pytest
 
 import regkey
-from tests.support import ECDSA, PEM_SAVED_AS, openssl, oracle
+from tests.support import PEM_SAVED_AS, openssl
 from tests.support.der import pem
+from tests.support.keys import ECDSA, oracle
 from verification.model.model import N
 
 
