@@ -1,1 +1,1 @@
-"""Experiments on what RegKey gives away. `pytest attacks` asserts their verdicts."""
+"""Experiments on what RegKey gives away. tests/attacks asserts their verdicts."""

@@ -12,10 +12,10 @@ from rich.console import Console
 from rich.markdown import Markdown
 
 from regkey import Error
-from regkey.experiment import Matrix, Outcome
-from verification.audit.flawed_signers import HAS_GENERATOR
+from regkey.experiment import Outcome
 
 from . import attestation, figure, plan
+from .flawed_signers import HAS_GENERATOR
 from .harness.trial import FULL, QUICK, Effort
 
 BACKENDS = ("kernel", "simulated", "mimosa", "attest")
@@ -48,15 +48,14 @@ class Agenda:
     """The matrices, the rows that must not give way, and the controls that must."""
 
     def __init__(self, backends: Sequence[str], kernel: str, effort: Effort) -> None:
-        self.matrices: list[Matrix] = []
+        self.in_guests = [plan.matrix(kernel, effort)] if "kernel" in backends else []
+        self.matrices = [*self.in_guests]
         self.protected = {plan.SEALED.name, plan.SEALED_ED25519.name, attestation.SUBJECT}
         self.control_rows = set(attestation.CONTROLS)
-        if "kernel" in backends:
-            self.matrices.append(plan.matrix(kernel, effort))
         if "simulated" in backends:
             self.matrices.append(plan.matrix(None, effort))
         if "mimosa" in backends and HAS_GENERATOR:
-            from verification.rtm import mimosa
+            from . import mimosa
 
             self.matrices += mimosa.on_the_model(effort), mimosa.on_a_process(effort)
             self.protected |= {mimosa.SEALED, mimosa.PROTECTED}
@@ -89,7 +88,8 @@ class Agenda:
 
     def as_json(self) -> str:
         outcomes = [
-            {"target": row, "experiment": column, "ran_on": title, **asdict(outcome)}
+            {"target": row, "experiment": column, "ran_on": title}
+            | {name: value for name, value in asdict(outcome).items() if name != "roles"}
             for title, row, column, outcome in self.cells()
         ]
         return json.dumps({"version": JSON_VERSION, "outcomes": outcomes}, indent=2) + "\n"
@@ -115,7 +115,7 @@ def attack(options: argparse.Namespace) -> int:
     if not (ran := [matrix for matrix in agenda.matrices if matrix.outcomes]):
         raise Error("nothing was run: no matrix has both that row and that column.")
     (out / "matrix.md").write_text(text := "\n".join([*(m.table() for m in ran), LEGEND]))
-    figure.draw(ran, out / "matrix.png")
+    figure.draw(ran, [m for m in agenda.in_guests if m.outcomes], out / "matrix.png")
     Console().print(Markdown(text))
     note(f"Wrote matrix.md, matrix.json and matrix.png in {out}.")
     return agenda.status()

@@ -1,24 +1,40 @@
 """The matrices as one picture, above a map of where in a guest's RAM the secrets lay."""
 
 from pathlib import Path
+from typing import NamedTuple
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from regkey.experiment import Matrix
+from regkey.forensics import Role
+from verification.model import model_25519
+
+from .harness.trial import K2, Tally
 
 GUEST_MIB = 256
-# For each kind of secret: what its names hold, a marker, a colour, and a lane within the row.
-KINDS = {
-    "private key": (("d", "n - d", "seed", "scalar", "prefix"), "X", "#b2182b", -0.27),
-    "nonce": (("k", "n - k", "1/k", "n - 1/k", "k, not yet reduced", "r"), "^", "#ef8a62", -0.09),
-    "k2": (("k2",), "o", "#2166ac", 0.09),
-    "master key and others": ((), "s", "#000000", 0.27),
-}
 
 
-def draw(matrices: list[Matrix], path: Path) -> None:
-    in_guests = [matrix for matrix in matrices if "guest" in matrix.title]
+class Lane(NamedTuple):
+    """How the map shows one kind of secret."""
+
+    label: str
+    marker: str
+    colour: str
+    offset: float  # within its row
+
+
+LANES = KEY, NONCE, HALF, OTHERS = (
+    Lane("private key", "X", "#b2182b", -0.27),
+    Lane("nonce", "^", "#ef8a62", -0.09),
+    Lane("k2", "o", "#2166ac", 0.09),
+    Lane("master key and others", "s", "#000000", 0.27),
+)
+BY_ROLE = {Role.KEY: KEY, Role.NONCE: NONCE, Role.VALUE: OTHERS}
+OUR_VALUES = {K2: HALF, model_25519.NONCE: NONCE}  # which the harness names, and no role tells
+
+
+def draw(matrices: list[Matrix], in_guests: list[Matrix], path: Path) -> None:
     heights = [0.8 + 0.3 * len(rows_of(matrix)) for matrix in matrices + in_guests]
     figure = Figure(figsize=(15, sum(heights)), layout="constrained")
     panels = iter(figure.subplots(len(heights), squeeze=False, height_ratios=heights)[:, 0])
@@ -33,22 +49,19 @@ def rows_of(matrix: Matrix) -> list[str]:
     return list(dict.fromkeys(row for row, _ in matrix.outcomes))
 
 
-def kind_of(secret: str) -> str:
-    return next(kind for kind, (names, *_) in KINDS.items() if secret in names or not names)
-
-
 def draw_map(axes: Axes, matrix: Matrix) -> None:
     targets = rows_of(matrix)
-    for kind, (_, marker, colour, lane) in KINDS.items():
+    for lane in LANES:
         points = [
-            (address / 2**20, targets.index(row) + lane)
+            (address / 2**20, targets.index(row) + lane.offset)
             for (row, _), outcome in matrix.outcomes.items()
-            for secret, addresses in (outcome.fragments if outcome else {}).items()
+            if isinstance(outcome, Tally)
+            for secret, addresses in outcome.fragments.items()
+            if OUR_VALUES.get(secret, BY_ROLE[outcome.roles[secret]]) is lane
             for address in addresses
-            if kind_of(secret) == kind
         ]
         xs, ys = [x for x, _ in points], [y for _, y in points]
-        axes.scatter(xs, ys, marker=marker, c=colour, s=18, label=kind)
+        axes.scatter(xs, ys, marker=lane.marker, c=lane.colour, s=18, label=lane.label)
     axes.set_title("Where the experimenter found fragments, over all dumps of the guests")
     axes.set_yticks(range(len(targets)), targets)
     axes.set_yticks([row + 0.5 for row in range(len(targets))], minor=True)

@@ -1,19 +1,19 @@
 """The rows of the attack matrix that reach into the library, or change the core."""
 
 import subprocess
-import sys
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
-from attacks.harness.subject import Target
+from .harness.signer import PROGRAMS
+from .harness.subject import Target
 
-PROGRAM = Path(__file__).with_name("in_guest") / "misusing_signer.py"
+PROGRAM = PROGRAMS["misusing_signer.py"]
 
 
 def build_misuse(directory: Path) -> None:
     flags = "-shared", "-fPIC", "-D_GNU_SOURCE", "-Wall", "-Wextra", "-Werror"
-    source = Path(__file__).with_name("misuse.c")
+    source = PROGRAM.with_name("misuse.c")
     subprocess.run(["cc", *flags, "-o", directory / "misuse.so", source, "-lcrypto"], check=True)
 
 
@@ -30,17 +30,9 @@ def misused(name: str, kind: str, flaw: str, *control_for: str) -> Target:
 
 def flawed_module(flaw: str, tree: Path) -> Path:
     """The shipped module, but for one store of the nonce."""
-    from csrc.core.asm.render import render
-    from csrc.core.routines import build_all
+    from verification.audit import broken  # which needs the generator
 
-    from . import broken
-
-    export = sys.executable, "-m", "regkey", "kmod", "export", tree
-    subprocess.run(export, check=True, capture_output=True)
-    flawed = broken.with_flaw(getattr(broken, flaw), "k")
-    routines = (flawed if routine.name == flawed.name else routine for routine in build_all())
-    (tree / "core.S").write_text(render(routines))
-    return tree
+    return broken.export_module(getattr(broken, flaw), tree)
 
 
 def spilling(name: str, flaw: str, *control_for: str) -> Target:

@@ -4,36 +4,30 @@ They run on the RTM model, and on a child process: natively in a transaction, wh
 """
 
 import os
-import random
 import re
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from attacks.harness.keys import MASTER_PAGE, Keys
-from attacks.harness.secrets import Dump
-from attacks.harness.signer import Signer
-from attacks.harness.trial import Effort, Tally
-from csrc.core.abi import IO_SIZE, Verdict
-from csrc.core.schemes.rsa.request import ARENA_SIZE
-from regkey._native import ffi, lib
-from regkey.experiment import Matrix, Process
-from regkey.forensics import Chunk
-from regkey.forensics.search.exact import Search
-from regkey.forensics.search.forms import Pattern
+from regkey.experiment import Capture, Matrix, Process
+from regkey.forensics import Chunk, Gap
+from verification.audit.core import LIBRARY, has_rtm
+from verification.audit.steps import work_in
+from verification.model import rsa_model
+from verification.model.secrets import Secret
+from verification.rtm import flawed
+from verification.rtm.operation import ARENA_SIZE, Operation
 
-from ..audit.core import LIBRARY
-from ..audit.patterns import patterns
-from ..audit.steps import IO
-from ..model import rsa_model
-from . import flawed
-from .operation import Operation
+from .harness.keys import Keys, is_master_page
+from .harness.secrets import Dump
+from .harness.signer import PROGRAMS, Signer
+from .harness.trial import Effort, Tally
 
-PROGRAM = Path(__file__).parents[1] / "audit/in_guest/rsa_signer.py"
 BITS = 1024  # the quickest to emulate, and the likeliest to commit on a busy machine
 POLLS_IN_A_ROW = 25
 POLLING, DUMPING = "polling reader", "dump in mid-operation"
@@ -46,42 +40,36 @@ MODEL, PROCESS = f"RTM model, rsa-{BITS}", f"simulated backend, rsa-{BITS}"
 Sighting = tuple[Dump, bool]
 
 
-def has_rtm() -> bool:
-    info = ffi.new("struct rk_rtm_info *")
-    return bool(lib.rk_rtm_inspect(b"simulated", info) and info.works)
+def holds_a_prime(chunk: Chunk, n: int) -> bool:
+    """The attacker's side: whether a factor of n starts on a cache line."""
+    data, size = chunk.data, n.bit_length() // 16
+    return any(
+        n % int.from_bytes(data[at : at + size], "little") == 0
+        for at in range(-chunk.address % 64, len(data) - size + 1, 64)
+        if data[at] & 1 and data[at + size - 1] & 0x80
+    )
 
 
-def judge(sightings: Iterable[Sighting], secrets: Iterable[Pattern]) -> Tally:
-    """Stops once the attacker, who has only n, finds a prime."""
-    outcome, search, n = Tally(), Search(secrets), rsa_model.key_of(BITS).n
-    for dump, inside in sightings:
-        outcome.dumps += 1
-        outcome.dumps_inside += inside
-        outcome.add(search.run(dump))
-        if rsa_model.prime_in(dump, n):
-            outcome.recovered_from = "a prime of the key"
+def judge(sightings: Iterable[Sighting], secrets: list[Secret], together: int) -> Tally:
+    """Stops once the attacker, who has only n, finds a prime.
+
+    The experimenter searches so many sightings `together`, since setting up a search takes longer
+    than searching an arena.
+    """
+    outcome, n, remaining = Tally(), rsa_model.key_of(BITS).n, iter(sightings)
+    while not outcome.recovered_from:
+        seen, before = list[Chunk | Gap](), outcome.dumps
+        for dump, inside in islice(remaining, together):
+            outcome.dumps += 1
+            outcome.dumps_inside += inside
+            seen += dump
+            if any(holds_a_prime(piece, n) for piece in dump if isinstance(piece, Chunk)):
+                outcome.recovered_from = "a prime of the key"
+                break
+        if outcome.dumps == before:
             break
+        outcome.add(Capture(seen).find_values(secrets))
     return outcome
-
-
-def at_random_instants(
-    operation: Operation, look: Callable[[], Dump], count: int
-) -> list[Sighting]:
-    """Each look disturbs a copy of the machine. One in twenty comes after the operation."""
-    operation.run()
-    length, chance = operation.processor.steps, random.Random(2015)
-    # The key is opened and wiped in the first and last hundredths, so favour the ends.
-    shares = (chance.betavariate(0.4, 0.4) if number % 20 else 1 for number in range(count))
-    sightings = []
-    operation.start()
-    for step in sorted(int(share * length) for share in shares):
-        operation.processor.run_to(step)
-        with operation.processor.what_if():
-            sightings.append((look(), step < length))
-    if operation.finish() != Verdict.OK:
-        raise AssertionError("the operation that was watched did not succeed")
-    chance.shuffle(sightings)
-    return sightings
 
 
 @contextmanager
@@ -93,9 +81,9 @@ def modelled(target: str) -> Iterator[Operation]:
 
 
 def on_the_model(effort: Effort) -> Matrix:
-    def watch(look: Callable[[Operation], Dump], operation: Operation) -> Tally:
-        sightings = at_random_instants(operation, partial(look, operation), effort.instants)
-        outcome = judge(sightings, operation.secrets())
+    def watch(look: Callable[[Operation], list[Chunk]], operation: Operation) -> Tally:
+        sightings = operation.at_random_instants(partial(look, operation), effort.instants)
+        outcome = judge(sightings, operation.secrets(), effort.instants)
         outcome.complete = True  # an arena that is all zeros is no failed capture
         return outcome
 
@@ -109,7 +97,7 @@ class Signing:
     signer: Signer
     mode: str
     check: bytes
-    secrets: list[Pattern]
+    secrets: list[Secret]
 
 
 @contextmanager
@@ -119,8 +107,9 @@ def signing(mode: str) -> Iterator[Signing]:
         master = Keys(directory := Path(scratch)).master
         rsa_model.write_key_file(directory / "rsa.pem", master, key.wrap(master, mode))
         cpu = max(os.sched_getaffinity(0))  # each has its own arena, and the reader watches one
-        with Signer(directory, "simulated", "rsa.pem", program=PROGRAM, cpu=cpu) as signer:
-            yield Signing(signer.go(), mode, master.check, patterns(key.secrets(master)))
+        program = PROGRAMS["rsa_signer.py"]
+        with Signer(directory, "simulated", "rsa.pem", program=program, cpu=cpu) as signer:
+            yield Signing(signer.go(), mode, master.check, [*key.secrets(master)])
 
 
 def polls(subject: Signing, count: int) -> Iterator[Sighting]:
@@ -133,22 +122,19 @@ def polls(subject: Signing, count: int) -> Iterator[Sighting]:
                 signer.sign_on(1)  # on a busy machine it could stand still for all of them
             time.sleep(0.0005)
             if subject.mode == BASELINE:
-                yield [Chunk(arena, os.pread(memory.fileno(), ARENA_SIZE, arena), "arena")], False
+                yield [Chunk(arena, os.pread(memory.fileno(), ARENA_SIZE, arena))], False
             else:
                 yield work_in_the_heap(subject, memory.fileno())
 
 
 def work_in_the_heap(subject: Signing, memory: int) -> Sighting:
-    """The other modes allocate theirs for each request. It ends with the core's own fields."""
+    """The other modes allocate a work area for each request."""
     maps = Path(f"/proc/{subject.signer.pid}/maps").read_text()
     [span] = re.findall(r"(?m)^(\w+)-(\w+) .*\[heap\]$", maps)[-1:]
     start, end = (int(bound, 16) for bound in span)
     heap = os.pread(memory, end - start, start)
-    fields = re.escape(subject.check), IO_SIZE - 20, re.escape(rsa_model.header(BITS, subject.mode))
-    found = re.search(b"(?s)%s.{%d}%s" % fields, heap)
-    io = found.start() if found else 0
-    at = max(0, io - IO)
-    return [Chunk(start + at, heap[at:io], "work")], bool(found)
+    work = work_in(heap, subject.check, rsa_model.header(BITS, subject.mode))
+    return ([Chunk(start + work.start, heap[work])], True) if work else ([], False)
 
 
 def dumps(subject: Signing, count: int) -> Iterator[Sighting]:
@@ -157,15 +143,16 @@ def dumps(subject: Signing, count: int) -> Iterator[Sighting]:
     assert isinstance(signer.victim, Process)
     for _ in range(count):
         memory = signer.victim.capture(inside="libregkey").memory
-        yield [c for c in memory if not isinstance(c, Chunk) or MASTER_PAGE not in c.region], True
+        yield [c for c in memory if not isinstance(c, Chunk) or not is_master_page(c.place)], True
         signer.sign_on(1)
 
 
 def on_a_process(effort: Effort) -> Matrix:
     def watch(look: Callable[[Signing], Iterator[Sighting]], subject: Signing) -> Tally:
         signer = subject.signer
-        before, outcome = signer.count(), judge(look(subject), subject.secrets)
-        outcome.complete |= look is not looks[DUMPING]  # a poll may come between two requests
+        before, is_polling = signer.count(), look is looks[POLLING]
+        outcome = judge(look(subject), subject.secrets, effort.instants if is_polling else 1)
+        outcome.complete |= is_polling  # a poll may come between two requests
         outcome.signatures = sum(signature != b"\0" for signature in signer.signatures(before))
         return outcome
 

@@ -3,9 +3,18 @@
 from functools import partial
 
 from regkey.experiment import Matrix
-from verification.audit import chosen_requests, flawed_signers
 
-from .experiments import aeskeyfind, decayed, lime, one_dump, panic, repeated_dumps, restart
+from . import flawed_signers
+from .experiments import (
+    aeskeyfind,
+    chosen_requests,
+    decayed,
+    lime,
+    one_dump,
+    panic,
+    repeated_dumps,
+    restart,
+)
 from .harness.subject import Target, started
 from .harness.trial import Effort, Experiment
 

@@ -1,0 +1,1 @@
+"""Checks of the signer's machine code: a model, an audit, a proof, an RTM model and a fuzzer."""

@@ -12,8 +12,8 @@ from regkey import attest
 from regkey.experiment import Capture, KnownKey, Process
 from regkey.forensics import Chunk
 from verification.model.model import octets, read_plain_key
+from verification.model.secrets import Secret
 
-from ..harness.secrets import Secret
 from .forgers import EcdsaForger, Forger, OtsForger
 from .model import COUNTER_SIZE, SESSION_HEAD, SUBKEY_SIZE, VerifyingKey, alpha_in, claim_of
 from .points import montgomery
@@ -130,7 +130,7 @@ class OtsAttester(Attester):
     def _read_session(self) -> bool:
         """Whether the next one is all there. It is filled from the front."""
         chunks = (piece for piece in self._server.capture().memory if isinstance(piece, Chunk))
-        buffer = b"".join(chunk.data for chunk in chunks if BUFFER_NAME in chunk.region)
+        buffer = b"".join(chunk.data for chunk in chunks if chunk.place.name == BUFFER_NAME)
         self._session = buffer[: SESSION_HEAD + self._key.t * self._key.n * SUBKEY_SIZE]
         return any(self._session[-8:])
 

@@ -5,7 +5,9 @@ from collections.abc import Iterator
 
 from py_arkworks_bls12381 import G1Point
 
-from ..harness.secrets import Dump, joined
+from regkey.forensics import overlapping
+
+from ..harness.secrets import Dump
 from .model import G1_SIZE
 
 PAGE = 4096
@@ -28,7 +30,7 @@ class PointFinder:
     def new_in(self, dump: Dump) -> dict[int, G1Point]:
         """By address. It passes over the pages that an earlier dump had too."""
         found: dict[int, G1Point] = {}
-        for chunk in joined(dump, PAGE):
+        for chunk in overlapping(dump, PAGE):
             for start in range(0, len(chunk.data), PAGE):
                 page = chunk.data[start : start + PAGE + SIZE - 1]
                 if (mark := hash((chunk.address + start, page))) not in self._seen:

@@ -1,26 +1,23 @@
 """No dump: a caller who has the key file and the driver, and chooses every field of a request."""
 
-import shlex
 from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
 
 import regkey
-from attacks.harness.subject import Subject
-from attacks.harness.trial import Trial
 from regkey.forensics import SplitTuple, solve
+from verification.audit import driver
+from verification.audit.driver import Operation, Request, Status, labelled
+from verification.model import model
 
-from ..model import model
-from . import driver
-from .driver import Operation, Request, Status, labelled
+from ..harness.subject import Subject
+from ..harness.trial import Trial
 
 K2 = 5  # any will do, with any r: the core cannot check it
-IN_GUEST = Path(__file__).with_name("in_guest")
 
 
 def submit(subject: Subject, request: Request) -> tuple[Status, Request]:
     if guest := subject.guest:
-        reply = guest.run(f"python3 /tmp/submit.py {request.pack().hex()}", user="signer")
+        reply = guest.run(f"python3 submit.py {request.pack().hex()}", user="signer")
         status, packed = reply.stdout.split()
         return Status(int(status)), Request.unpack(bytes.fromhex(packed))
     keys = subject.keys
@@ -53,9 +50,5 @@ def guesses(subject: Subject, key: model.Blob) -> Iterator[tuple[int, str]]:
 
 def run(trial: Trial) -> None:
     subject = trial.subject
-    if guest := subject.guest:
-        for name in "submit.py", "internals.py":
-            guest.run(f"printf %s {shlex.quote((IN_GUEST / name).read_text())} >/tmp/{name}")
-    key = model.read_key_file(subject.keys.directory / f"{subject.target.kind}.pem")
-    for d, method in guesses(subject, key):
+    for d, method in guesses(subject, subject.keys.wrapped(subject.target.kind)):
         trial.claim(d, method)

@@ -11,7 +11,7 @@ from ..harness.trial import Trial
 def run(trial: Trial, rate: float) -> None:
     keys, effort, seen = trial.subject.keys, trial.effort.repair, trial.dump()
     memory = seen.capture.decayed(rate, seed=2008)
-    trial.outcome.add(keys.find_in(memory, seen.in_flight, trial.halves_in(seen), decay=rate))
+    trial.outcome.add(keys.find(memory, seen.in_flight, trial.halves_in(seen), decay=rate))
     trial.outcome.signatures += len(seen.in_flight)
     trial.outcome.dumps += 1
 

@@ -1,59 +1,72 @@
 """A vault and a key, all of whose secrets the experimenter knows."""
 
 import secrets
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from types import MappingProxyType
 
 import regkey
 from regkey.experiment import Capture, KnownKey
-from regkey.forensics import Findings
+from regkey.forensics import Findings, Region
 from verification.model import model, model_25519
+from verification.model.secrets import Secret, vault_secrets
 
 from .in_guest.signer import MESSAGE
-from .secrets import Secret, vault_secrets
 
-# Without memfd_secret, anyone who may read the simulated backend's process can read this.
-MASTER_PAGE = "memfd:regkey-master"
+
+def is_master_page(place: Region) -> bool:
+    """Whether this is the page in which the simulated backend keeps the master key.
+
+    It stands in for the debug registers. A capture holds it only if there is no memfd_secret.
+    """
+    return place.name == "memfd:regkey-master"
 
 
 class Keys:
-    """One key as plain.pem, sealed.pem and split.pem, beside vault.json and its passphrase."""
+    """One key as plain.pem, sealed.pem and any split.pem, beside vault.json and its passphrase.
 
-    rows: Mapping[str, model.Algorithm] = model.ALGORITHMS
-    modes: tuple[str, ...] = "sealed", "split"
+    The key is new, or else `known`. On Curve25519, `d` is its 32 bytes as a big-endian number.
+    """
 
-    def __init__(self, directory: Path, algorithm: str = "ecdsa-p256") -> None:
+    def __init__(
+        self, directory: Path, algorithm: str = "ecdsa-p256", known: KnownKey | None = None
+    ) -> None:
         directory.mkdir(parents=True, exist_ok=True)
-        self.directory, self.algorithm = directory, self.rows[algorithm]
+        self.directory, self.vault = directory, directory / "vault.json"
+        self.algorithm = (model.ALGORITHMS | model_25519.ALGORITHMS)[algorithm]
         self.passphrase = secrets.token_urlsafe(18).encode()
         (directory / "passphrase").write_bytes(self.passphrase + b"\n")
-        self.known = KnownKey.generate(algorithm)
+        self.known = known or KnownKey.generate(algorithm)
         plain = self.known.save(directory / "plain.pem")
-        self.public, self.d = self.known.public_key(), self.read(plain)
-        self.vault = directory / "vault.json"
+        self.public, self.d = self.known.public_key(), model.read_plain_key(plain)
+        self.on_25519: model_25519.Key | None = None
+        if algorithm in model_25519.ALGORITHMS:
+            self.on_25519 = model_25519.Key(algorithm, self.d.to_bytes(32))
         with regkey.Vault.create(self.vault, passphrase=self.passphrase, kdf_cost=8) as vault:
-            for mode in self.modes:
+            for mode in ["sealed"] if self.on_25519 else ["sealed", "split"]:
                 key = vault.import_key(plain, algorithm=algorithm, mode=mode)
                 key.save(directory / f"{mode}.pem")
         self.master = model.open_vault(self.vault, self.passphrase)
         (directory / "master.key").write_bytes(self.master.key)
 
-    def read(self, plain: Path) -> int:
-        return model.read_plain_key(plain)
+    def wrapped(self, mode: str) -> model.Blob:
+        """The content of that mode's key file, which is no secret."""
+        return model.read_key_file(self.directory / f"{mode}.pem")
 
     def is_the_key(self, d: int) -> bool:
-        """Or its negative."""
+        """Whether d is the private key or, on a Weierstrass curve, its negative."""
+        if self.on_25519:
+            return d == self.d
         return self.d in (d % self.algorithm.n, -d % self.algorithm.n)
 
     def files(self) -> dict[str, Path]:
-        """For a guest."""
+        """All of the files by name, as a `Guest` takes them."""
         return {path.name: path for path in self.directory.iterdir() if path.is_file()}
 
-    def secrets(self) -> Iterator[Secret]:
-        """Those that a search for `known` leaves out."""
+    def secrets(self, message: bytes = MESSAGE) -> Iterator[Secret]:
+        """The secrets that a search for `known` leaves out, if the key signs `message`."""
         yield from vault_secrets(self.vault, self.passphrase, self.algorithm)
         yield from self.algorithm.equivalents(self.d)
+        yield from self.on_25519.working_values(message) if self.on_25519 else ()
 
     def k2s(self, k1: int, signatures: Iterable[bytes]) -> Iterator[bytes]:
         row = self.algorithm
@@ -63,22 +76,16 @@ class Keys:
             )
 
     def find(
-        self, capture: Capture, signatures: Iterable[bytes] = (), more: Iterable[Secret] = ()
-    ) -> Findings:
-        """In its memory, but for the page that stands in for the debug registers."""
-        return self.find_in(capture.memory, signatures, more)
-
-    def find_in(
         self,
         dump: Capture,
-        signatures: Iterable[bytes],
-        more: Iterable[Secret],
+        signatures: Iterable[bytes] = (),
+        more: Iterable[Secret] = (),
         decay: float | None = None,
     ) -> Findings:
-        """The same in all that is given, which may have decayed."""
+        """Search all but the master page for the key, its nonces, `secrets` and `more`."""
         findings = dump.find(self.known, signatures=((MESSAGE, s) for s in signatures), decay=decay)
         others = dump.find_values([*self.secrets(), *more], decay=decay)
-        findings.hits = [h for h in findings.hits + others.hits if MASTER_PAGE not in h.region]
+        findings.hits = [h for h in findings.hits + others.hits if not is_master_page(h.place)]
         findings.gaps += [gap for gap in others.gaps if gap not in findings.gaps]
         return findings
 
@@ -87,20 +94,3 @@ class Keys:
             raise AssertionError("nothing was signed")
         for signature in signatures:
             self.public.verify(signature, MESSAGE)
-
-
-class Ed25519Keys(Keys):
-    """Here d is the seed, and there is no split mode."""
-
-    rows = MappingProxyType({"ed25519": model.Algorithm("ed25519", 13, "ed25519")})
-    modes = ("sealed",)
-
-    def read(self, plain: Path) -> int:
-        return int.from_bytes(model.pem_fields(plain.read_text())[2][-32:])
-
-    def is_the_key(self, d: int) -> bool:
-        return d == self.d
-
-    def secrets(self) -> Iterator[Secret]:
-        yield from super().secrets()
-        yield from model_25519.Key("ed25519", self.d.to_bytes(32)).secrets_of_signing(MESSAGE)

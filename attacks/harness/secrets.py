@@ -1,72 +1,24 @@
-"""Every secret that stands behind a vault, and searches of a dump for them."""
+"""What the experimenter seeks in a dump, beyond a key and its vault."""
 
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from pathlib import Path
 
 from cryptography.exceptions import InvalidTag
-from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 
-from regkey.forensics import Chunk, Findings, Gap, Hit
+from regkey.forensics import Chunk, Findings, Gap, Hit, overlapping
 from verification.model import model
+from verification.model.secrets import Secret
 
 Dump = Iterable[Chunk | Gap]
-Secret = tuple[str, bytes]  # several may share a name
 
 LONGEST_MATCH = 1024
 
 
-def gf_times(a: int, b: int, polynomial: int = 0x11B) -> int:
-    """Multiplication in GF(2^n), by default AES's."""
-    product = 0
-    for bit in reversed(range(b.bit_length())):
-        product = min(product << 1, product << 1 ^ polynomial) ^ (a if b >> bit & 1 else 0)
-    return product
-
-
-def s_box() -> bytes:
-    powers = [1]
-    while len(powers) < 255:
-        powers.append(gf_times(powers[-1], 3))
-    inverse = {0: 0} | {x: powers[-exponent] for exponent, x in enumerate(powers)}
-    return bytes(gf_times(inverse[x], 0x1F, 0x101) ^ 0x63 for x in range(256))
-
-
-S_BOX = s_box()
-
-
-def round_keys(key: bytes) -> bytes:
-    """AES-256's whole key schedule, 240 bytes."""
-    words = [key[at : at + 4] for at in range(0, 32, 4)]
-    while len(words) < 60:
-        word = words[-1].translate(S_BOX) if len(words) % 4 == 0 else words[-1]
-        if len(words) % 8 == 0:
-            word = bytes([word[1] ^ 1 << len(words) // 8 - 1, word[2], word[3], word[0]])
-        words.append(bytes(a ^ b for a, b in zip(words[-8], word, strict=True)))
-    return b"".join(words)
-
-
-def aes_key_forms(name: str, key: bytes) -> Iterator[Secret]:
-    yield name, key
-    yield f"{name}: round keys", round_keys(key)[32:]
-    subkey = int.from_bytes(Cipher(algorithms.AES(key), modes.ECB()).encryptor().update(bytes(16)))
-    for _ in range(3):
-        yield f"{name}: CMAC subkey", subkey.to_bytes(16)
-        subkey = gf_times(subkey, 2, 2**128 + 0x87)
-
-
-def vault_secrets(
-    path: Path, passphrase: bytes, algorithm: model.Algorithm = model.P256
-) -> Iterator[Secret]:
-    master = model.open_vault(path, passphrase)
-    yield "passphrase", passphrase
-    yield "mask", model.vault_mask(path, passphrase)
-    yield from aes_key_forms("master key", master.key)
-    for header in map(algorithm.header, ("sealed", "split", "k1")):
-        both = master.wrapping_key(header)
-        yield from aes_key_forms("wrapping key", both[:32])
-        yield from aes_key_forms("wrapping key", both[32:])
+def scalar_values(name: str, value: int, n: int) -> list[Secret]:
+    """A scalar in whole 64-bit words: as it is, and in Montgomery's form."""
+    size = (n.bit_length() + 63) // 64 * 8
+    return [(name, form.to_bytes(size)) for form in (value, (value << 8 * size) % n)]
 
 
 def lane_forms(k: int, n: int) -> Iterator[Secret]:
@@ -85,17 +37,14 @@ def hits_of(*searches: Findings) -> list[Hit]:
     return [hit for findings in searches for hit in findings.hits]
 
 
-def joined(dump: Dump, overlap: int) -> Iterator[Chunk]:
-    """Each chunk, behind the end of the one before if they adjoin."""
-    last = Chunk(0, b"")
-    for chunk in (piece for piece in dump if isinstance(piece, Chunk)):
-        tail = last.data[-overlap:] if last.end == chunk.address else b""
-        yield (last := Chunk(chunk.address - len(tail), tail + chunk.data, chunk.region))
+def secrets_in(*searches: Findings) -> set[str]:
+    """The names of the secrets that these complete searches found a fragment of."""
+    return {hit.secret for hit in hits_of(*searches)}
 
 
 def matches(shape: re.Pattern[bytes], dump: Dump) -> Iterator[re.Match[bytes]]:
-    """Some come twice."""
-    for chunk in joined(dump, LONGEST_MATCH):
+    """Every match in the dump. One near the end of a chunk may come twice."""
+    for chunk in overlapping(dump, LONGEST_MATCH):
         yield from shape.finditer(chunk.data)
 
 

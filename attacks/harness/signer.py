@@ -10,11 +10,14 @@ from typing import Self
 
 from regkey.experiment import Capture, GuestProcess, Process
 from regkey.lab import Guest
+from verification.audit import internals
 
 from .in_guest import signer
 from .secrets import matches
 
 PROGRAM = Path(signer.__file__)
+# The programs of in_guest/, and the module through which some of them reach into the library.
+PROGRAMS = {path.name: path for path in (*PROGRAM.parent.glob("*.py"), Path(internals.__file__))}
 PATIENCE = 180  # seconds
 SIGNATURE = re.compile(r"(?m)^([0-9a-f]+)\n")
 
@@ -38,7 +41,8 @@ class Signer:
             self.victim = GuestProcess(argv, ready=signer.HALTED, guest=place, user="signer")
         else:
             argv = [*pinned, sys.executable, str(program), str(threads), *arguments]
-            path = [str(PROGRAM.parent), *filter(None, [os.environ.get("PYTHONPATH")])]
+            path = sorted({str(each.parent) for each in PROGRAMS.values()})
+            path += filter(None, [os.environ.get("PYTHONPATH")])
             env = {**env, "PYTHONPATH": os.pathsep.join(path)}
             self.victim = Process(argv, ready=signer.HALTED, env=env, cwd=place, timeout=PATIENCE)
         self.pid = int(re.findall(r"Process (\d+)\.", self.victim.output)[0])

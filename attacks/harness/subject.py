@@ -2,7 +2,6 @@
 
 import random
 import re
-import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
@@ -13,9 +12,10 @@ import regkey
 from regkey.experiment import Capture, GuestProcess, Process
 from regkey.lab import Guest
 
-from .keys import Ed25519Keys, Keys
+from .guests import panic, unlock
+from .keys import Keys
 from .secrets import matches
-from .signer import PATIENCE, PROGRAM, Signer
+from .signer import PROGRAM, PROGRAMS, Signer
 
 THREADS = 2
 MOST_STEPS = 20_000  # into the routine, on the simulated backend
@@ -30,7 +30,7 @@ class Target:
     name: str
     kind: str  # "openssl", or a mode
     algorithm: str = "ecdsa-p256"
-    program: Path = PROGRAM  # a guest also gets the programs beside it
+    program: Path = PROGRAM
     arguments: tuple[str, ...] = ()
     prepare: Callable[[Path], object] = lambda directory: None  # adds files for the program
     module: Callable[[Path], Path] | None = None  # writes the tree of another kernel module
@@ -134,44 +134,18 @@ class Subject:
 def started(target: Target, kernel: str | None = None) -> Iterator[Subject]:
     """In a guest of its own with that kernel, or else on the simulated backend."""
     with TemporaryDirectory() as scratch, ExitStack() as running:
-        kind = Ed25519Keys if target.algorithm == "ed25519" else Keys
-        keys = kind(Path(scratch, "keys"), target.algorithm)
+        keys = Keys(Path(scratch, "keys"), target.algorithm)
         target.prepare(keys.directory)
         guest = None
         if kernel:
-            programs = {path.name: path for path in (PROGRAM, *target.program.parent.glob("*.py"))}
             module = target.module(Path(scratch, "module")) if target.module else None
             # No attack cares where the kernel lies, and the attacker is quicker on known pages.
             guest = Guest(
-                kernel, files=keys.files() | programs, module=module, boot_arguments="nokaslr"
+                kernel, files=keys.files() | PROGRAMS, module=module, boot_arguments="nokaslr"
             )
             running.enter_context(guest)
             if target.kind != "openssl":
-                guest.load_module()
-                guest.run("regkey unlock --vault vault.json --passphrase-file passphrase")
+                unlock(guest)
         subject = Subject(target, keys, guest)
         running.callback(lambda: subject.signer.stop())
         yield subject
-
-
-def panic(guest: Guest) -> None:
-    """Crash the kernel from CPU 1."""
-    set_off(guest, "taskset -c 1 sh -c 'echo c >/proc/sysrq-trigger'")
-    wait_until(lambda: "end Kernel panic" in guest.console(), "panic")
-
-
-def set_off(guest: Guest, command: str) -> None:
-    """Send a command that stops the guest, and so wait for no reply."""
-    try:
-        guest.run(command, timeout=0)
-    except regkey.Error as error:
-        if "did not finish" not in str(error):
-            raise
-
-
-def wait_until(done: Callable[[], bool], event: str) -> None:
-    deadline = time.monotonic() + PATIENCE
-    while not done():
-        if time.monotonic() > deadline:
-            raise TimeoutError(f"the guest did not {event}")
-        time.sleep(0.1)

@@ -6,18 +6,21 @@ so can also see the fragments that the attacker could not use.
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from cryptography.exceptions import InvalidTag
 
 from regkey.experiment import Outcome
-from regkey.forensics import Attacker, find_by_public_key
+from regkey.forensics import Attacker, Findings, Role, find_by_public_key
 from verification.model import model
+from verification.model.secrets import Secret
 
 from .halves import key_from_halves
 from .in_guest.signer import MESSAGE
-from .secrets import Secret, k1s_in
+from .secrets import k1s_in
 from .subject import Sighting, Subject
+
+K2 = "k2"  # its name among the fragments
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,11 @@ QUICK = Effort(atomic=8, lime=1, instants=50, repair=0.1)
 class Tally(Outcome):
     dumps_inside: int = 0  # that waited for the signing routine
     signatures: int = 0  # whose nonces were searched for, summed over the dumps
+    roles: dict[str, Role] = field(default_factory=dict)  # of the fragments, for the figure
+
+    def add(self, findings: Findings) -> None:
+        super().add(findings)
+        self.roles |= {hit.secret: hit.role for hit in findings.hits}
 
 
 class Trial:
@@ -77,9 +85,8 @@ class Trial:
         return self.claim(d, "the top halves of several k2")
 
     def try_master_keys(self, candidates: Iterable[bytes]) -> None:
-        """On the key file, which is no secret."""
-        key_file = self.subject.keys.directory / f"{self.subject.target.kind}.pem"
-        blob = model.parse_key(key_file.read_text())
+        """Try each candidate on the key file, which is no secret."""
+        blob = self.subject.keys.wrapped(self.subject.target.kind)
         for key in candidates:
             with suppress(InvalidTag):
                 self.claim(model.Master(key).unwrap(blob), "the master key's schedule")
@@ -87,8 +94,8 @@ class Trial:
     def inspect(self, seen: Sighting, whole_k2s: Iterable[int] = ()) -> None:
         """The experimenter's side alone. It seeks each k2 in flight, and `whole_k2s`."""
         keys = self.subject.keys
-        halves = [*(("k2", keys.algorithm.octets(k2)) for k2 in whole_k2s), *self.halves_in(seen)]
-        self.outcome.add(keys.find(seen.capture, seen.signatures, dict.fromkeys(halves)))
+        halves = [*((K2, keys.algorithm.octets(k2)) for k2 in whole_k2s), *self.halves_in(seen)]
+        self.outcome.add(keys.find(seen.capture.memory, seen.signatures, dict.fromkeys(halves)))
         self.outcome.dumps += 1
         self.outcome.signatures += len(seen.signatures)
 
@@ -99,7 +106,7 @@ class Trial:
         if self.subject.target.kind == "split":
             for k1 in k1s_in(seen.capture.memory, keys.master, keys.d, keys.algorithm):
                 yield "k1", keys.algorithm.octets(k1)
-                yield from (("k2", k2) for k2 in keys.k2s(k1, seen.in_flight))
+                yield from ((K2, k2) for k2 in keys.k2s(k1, seen.in_flight))
 
 
 @dataclass(frozen=True)

@@ -62,4 +62,4 @@ class RegKeyAgentOnKernel(Kernel):
     script = "agent.py"
 
     def arguments(self) -> list[str]:
-        return [base64_of(self), "wrapped.pem", "--backend", "kernel"]
+        return [base64_of(self), "sealed.pem", "--backend", "kernel"]

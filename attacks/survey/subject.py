@@ -5,7 +5,7 @@ import re
 import shutil
 import subprocess
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,7 @@ from cryptography.hazmat.primitives.serialization import load_pem_private_key
 
 from regkey import Error
 from regkey.experiment import Capture, KnownKey, Process, Victim
-from regkey.forensics import Chunk, Hit
+from regkey.forensics import Hit
 
 VICTIMS = Path(__file__).with_name("victims")
 MESSAGE = b"survey"
@@ -24,7 +24,6 @@ PATIENCE = 300  # seconds for any one wait
 KEY, NONCE, DER, FILE_TEXT, WRAPPED = "key", "nonce", "DER", "file text", "wrapped key"
 
 Signed = tuple[bytes, bytes]  # a message, and its signature
-Span = tuple[str, int, int]  # a region, an address and a size
 
 
 class Skipped(Exception):
@@ -45,7 +44,7 @@ class Subject(ABC):
     version: str
 
     def __init__(self, key: KnownKey, home: Path, cleanup: ExitStack) -> None:
-        self.home, self.cleanup = home, cleanup
+        self.key, self.home, self.cleanup = key, home, cleanup
         self.key_file = key.save(home / "key.pem")
         self.private_key: Any = load_pem_private_key(self.key_file.read_bytes(), None)
 
@@ -136,18 +135,3 @@ def program(name: str) -> str:
     if found := shutil.which(name) or shutil.which(name, path="/usr/sbin:/sbin"):
         return found
     raise Skipped(f"{name} is not installed")
-
-
-def read(capture: Capture, spans: Iterable[Span]) -> Iterator[tuple[Span, bytes]]:
-    """The bytes of each span, unless they straddle two chunks."""
-    wanted = list(spans)
-    for chunk in capture if wanted else ():
-        for span in wanted:
-            region, address, size = span
-            start = address - chunk.address
-            if (
-                isinstance(chunk, Chunk)
-                and chunk.region == region
-                and 0 <= start <= len(chunk.data) - size
-            ):
-                yield span, bytes(chunk.data[start : start + size])

@@ -9,6 +9,7 @@ import pytest
 
 from attacks.attestation import QUOTES, birthday, observe
 from attacks.attestation.attesters import EcdsaAttester, LeakyAttester, OtsAttester
+from attacks.harness.trial import QUICK
 from tests import ROOT
 
 
@@ -28,7 +29,7 @@ def test_the_matrix_of_attestation(monkeypatch):
         for o in outcomes
     } == {
         (EcdsaAttester.name, "observer"): ("the key itself", {"d"}, 1),
-        (OtsAttester.name, "observer"): (None, set(), 4),
+        (OtsAttester.name, "observer"): (None, set(), QUICK.atomic),
         (LeakyAttester.name, "observer"): ("two subkeys of one row", {"withheld subkey"}, 1),
         (birthday.SCALED_DOWN, "birthday search"): ("two results with one index", set(), 0),
         (OtsAttester.name, "birthday search"): (None, set(), 0),

@@ -5,6 +5,7 @@ from contextlib import ExitStack
 import pytest
 
 import regkey
+from attacks.harness.guests import unlock
 from attacks.harness.keys import Keys
 from attacks.harness.secrets import hits_of
 from attacks.harness.signer import PROGRAM, Signer
@@ -31,8 +32,7 @@ def lime_dump(keys, kind):
     with ExitStack() as running:
         guest = running.enter_context(Guest("6.1", files={**keys.files(), PROGRAM.name: PROGRAM}))
         if kind == "kernel":
-            guest.load_module()
-            guest.run("regkey unlock --vault vault.json --passphrase-file passphrase")
+            unlock(guest)
         signers = [running.enter_context(Signer(guest, kind, f"{kind}-{n}.pem")) for n in RATES]
         for signer in signers:
             signer.go()

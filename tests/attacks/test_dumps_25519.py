@@ -4,15 +4,14 @@ from pathlib import Path
 
 import pytest
 
-from attacks.harness.keys import MASTER_PAGE, Keys
+from attacks.harness.keys import Keys, is_master_page
 from attacks.harness.secrets import hits_of
 from attacks.harness.signer import Signer
 from regkey.experiment._guest_code import module_symbols
-from verification.audit.in_guest import signer_25519
-from verification.audit.in_guest.signer_25519 import MESSAGE
-from verification.audit.keys_25519 import Keys25519
+from tests.kernel.in_guest import signer_25519
+from tests.kernel.in_guest.signer_25519 import MESSAGE
+from tests.kernel.rig import Rig
 from verification.audit.policy import ROUTINE_25519
-from verification.audit.rig import Rig
 from verification.model import model
 from verification.model.model_25519 import HEADERS, Key, little
 
@@ -32,28 +31,27 @@ MOMENTS = [
 def found(keys, dump, more=()):
     findings = dump.find(keys.known), dump.find_values([*keys.secrets(MESSAGE), *more])
     assert all(part.searched > 10 << 20 for part in findings)
-    return {hit.secret for hit in hits_of(*findings) if MASTER_PAGE not in hit.region}
+    return {hit.secret for hit in hits_of(*findings) if not is_master_page(hit.place)}
 
 
 def capture_of(place, keys, kind, *, inside, generate=False, **options):
     """With the last of its results, which is checked."""
-    name = keys.plain.name if kind == "openssl" else keys.path.name
+    name = "plain.pem" if kind == "openssl" else "sealed.pem"
     with Signer(place, kind, name, *["generate"] * generate, program=PROGRAM) as signer:
         with signer.at_work():
             capture = signer.victim.capture(inside=inside, **options)
         results = signer.signatures()
     if not generate:
-        signs = keys.model.algorithm == "ed25519"
-        assert results[-1] == (
-            keys.model.sign(MESSAGE) if signs else keys.model.exchange(little(9))
-        )
+        key = keys.on_25519
+        expected = key.sign(MESSAGE) if key.algorithm == "ed25519" else key.exchange(little(9))
+        assert results[-1] == expected
     return capture, results
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("algorithm", HEADERS)
 def test_openssl_gives_away_its_key(tmp_path, algorithm):
-    keys = Keys25519(Keys(tmp_path), algorithm)
+    keys = Keys(tmp_path, algorithm)
     capture, _ = capture_of(tmp_path, keys, "openssl", inside="libcrypto")
     assert found(keys, capture.memory) & {"seed", "scalar"}
 
@@ -62,7 +60,7 @@ def test_openssl_gives_away_its_key(tmp_path, algorithm):
 @pytest.mark.sample("second_pass_more", "exchange")
 @pytest.mark.parametrize(("routine", "steps", "secret"), MOMENTS)
 def test_a_process_has_its_secrets_in_the_registers_alone(tmp_path, routine, steps, secret):
-    keys = Keys25519(Keys(tmp_path), routine.partition("_")[0])
+    keys = Keys(tmp_path, routine.partition("_")[0])
     capture, _ = capture_of(tmp_path, keys, "simulated", inside=f"rk_core_{routine}", steps=steps)
     assert found(keys, capture.memory) == set()
     assert secret in found(keys, capture)
@@ -71,11 +69,9 @@ def test_a_process_has_its_secrets_in_the_registers_alone(tmp_path, routine, ste
 @pytest.mark.exhaustive
 @pytest.mark.parametrize("algorithm", HEADERS)
 def test_a_dump_of_a_guest_inside_each_routine(lab, tmp_path, algorithm):
-    (later := tmp_path / "later").mkdir()
-    vault = Keys(later)
-    keys = Keys25519(vault, algorithm)
-    with Rig(tmp_path / "rig", "6.1", files=vault.files()) as rig:
+    with Rig(tmp_path / "rig", "6.1", algorithm=algorithm) as rig:
         rig.load()
+        keys = rig.keys
         routines = map(ROUTINE_25519.fullmatch, module_symbols(rig.guest))
         jobs = {match[2] for match in routines if match and match[1] == algorithm}
         assert {"generate", "check_key", "import_key"} < jobs
@@ -83,7 +79,7 @@ def test_a_dump_of_a_guest_inside_each_routine(lab, tmp_path, algorithm):
             inside, is_new = f"rk_core_{algorithm}_{job}", job == "generate"
             capture, results = capture_of(rig.guest, keys, "kernel", inside=inside, generate=is_new)
             blobs = (model.parse_key(pem.decode()) for pem in results * is_new)
-            new = [("new key", Key.unwrapped(vault.master, blob).private) for blob in blobs]
+            new = [("new key", Key.unwrapped(keys.master, blob).private) for blob in blobs]
             assert found(keys, capture.memory, new) == set(), job
 
         capture, _ = capture_of(rig.guest, keys, "openssl", inside="libcrypto")

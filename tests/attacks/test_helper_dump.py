@@ -8,10 +8,11 @@ from pathlib import Path
 import pytest
 
 import regkey
-from attacks.harness.keys import MASTER_PAGE
-from attacks.harness.secrets import hits_of, vault_secrets
+from attacks.harness.keys import is_master_page
+from attacks.harness.secrets import hits_of, secrets_in
 from regkey.experiment import KnownKey, Process
 from verification.model.rsa_model import key_in_file
+from verification.model.secrets import vault_secrets
 
 HELPER = "regkey-trusted"
 # Each of its two steps starts one helper.
@@ -49,8 +50,8 @@ def helpers_at_exit(vault_files, faults_library, wiping):
 
 
 def in_the_helper(*findings):
-    hits = hits_of(*findings)
-    return {hit.secret for hit in hits if HELPER in hit.region and MASTER_PAGE not in hit.region}
+    hits = (hit for hit in hits_of(*findings) if not is_master_page(hit.place))
+    return {hit.secret for hit in hits if hit.place.process == HELPER}
 
 
 def test_unlocking_and_importing(plain, vault_files, helpers_at_exit, wiping):
@@ -124,8 +125,7 @@ def test_taking_a_key_out_of_its_vault(vault_files, faults_library, wiping, algo
         memory = user.capture(at_exit=HELPER, during=lambda: Path("second").write_bytes(second))
         user.wait_for("passed through RAM")
 
-    searches = memory.find(key), memory.find_values(behind)
-    found = [{hit.secret for hit in hits_of(search)} for search in searches]
+    found = [secrets_in(memory.find(key)), secrets_in(memory.find_values(behind))]
     if wiping:
         assert found == [set(), set()]
     else:

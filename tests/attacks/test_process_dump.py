@@ -3,10 +3,11 @@
 import pytest
 
 from attacks.harness.in_guest.signer import MESSAGE
-from attacks.harness.keys import MASTER_PAGE, Keys
-from attacks.harness.secrets import hits_of, k1s_in, lane_forms, round_keys
+from attacks.harness.keys import Keys, is_master_page
+from attacks.harness.secrets import k1s_in, lane_forms, secrets_in
 from attacks.harness.signer import Signer
-from tests.support import needs_ifma
+from tests.support.processor import needs_ifma
+from verification.model.secrets import round_keys
 
 pytestmark = pytest.mark.slow
 
@@ -36,9 +37,9 @@ def captures(keys, faults_library):
 
 
 def found(keys, capture, signatures, more=()):
-    findings = keys.find(capture, signatures[-RECENT:], more)
+    findings = keys.find(capture.memory, signatures[-RECENT:], more)
     assert findings.searched > 10 << 20
-    return {hit.secret for hit in hits_of(findings)}
+    return secrets_in(findings)
 
 
 def test_the_searched_round_keys_are_the_real_ones():
@@ -72,7 +73,7 @@ def test_without_secret_memory_the_master_key_is_in_its_page_alone(keys, capture
     [(capture, signatures, _)] = captures("simulated", "sealed.pem", SEALED, 1, "no-secret-memory")
     assert found(keys, capture, signatures) == set()
     hits = capture.memory.find_values(keys.secrets()).hits
-    assert {(hit.secret, MASTER_PAGE in hit.region) for hit in hits} == {("master key", True)}
+    assert {(hit.secret, is_master_page(hit.place)) for hit in hits} == {("master key", True)}
 
 
 def test_split_mode_holds_only_the_k2_in_flight(keys, captures):

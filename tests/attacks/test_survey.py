@@ -6,13 +6,14 @@ from pathlib import Path
 
 import pytest
 
-from attacks import survey
-from attacks.survey import backends, libraries
+import attacks
+from attacks.survey import libraries
 from attacks.survey.__main__ import main
 from attacks.survey.measure import MOMENTS, measure
 from attacks.survey.report import cell
 from attacks.survey.rows import ROWS
 from attacks.survey.subject import Subject
+from verification.model import model
 
 pytestmark = pytest.mark.slow
 
@@ -63,20 +64,19 @@ def test_a_signer_with_another_key_is_an_error_and_no_clean_row(monkeypatch, pla
 
 
 def test_the_attack_on_regkey_checks_its_own_secrets(monkeypatch):
-    monkeypatch.setattr(backends, "HEADER", bytes(4))
+    monkeypatch.setattr(model.Master, "wrapping_key", lambda self, header: bytes(64))
     status, table = run("regkey-simulated")
     assert status == 2
     assert "seeks the wrong secrets" in table
 
 
-def test_it_imports_only_public_names():
-    for path in Path(survey.__file__).parent.rglob("*.py"):
+def test_the_attacks_import_only_public_names():
+    for path in Path(attacks.__file__).parent.rglob("*.py"):
         for node in ast.walk(ast.parse(path.read_text())):
             if isinstance(node, ast.Import | ast.ImportFrom):
                 module = getattr(node, "module", None) or ""
                 parts = [p for alias in node.names for p in f"{module}.{alias.name}".split(".")]
-                assert getattr(node, "level", 0) < 2, path
-                assert not [p for p in parts if p.startswith("_") or p in ("attacks", "csrc")], path
+                assert not [p for p in parts if p.startswith("_") or p in ("tests", "csrc")], path
 
 
 # Whether memory holds the key itself at each moment. None is up to an allocator or a version.

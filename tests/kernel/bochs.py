@@ -14,9 +14,8 @@ from regkey._kmod import SOURCES
 from regkey.lab import _kernel
 from regkey.lab._disks import cpio_entry
 from regkey.lab._host import call, program
-
-from ..model.model import Blob, Master
-from .driver import HEAD, RSA_OPERANDS, Operation, pack_batch
+from verification.audit.driver import HEAD, RSA_OPERANDS, Operation, pack_batch
+from verification.model.model import Blob, Master
 
 INIT = Path(__file__).with_name("in_guest") / "bochs_init.c"
 MEMORY = 128  # MiB

@@ -1,9 +1,13 @@
-"""Every test here must also leave the kernel's log clean."""
+"""The guests of the kernel's tests. Every test here must also leave the kernel's log clean."""
 
 import re
+from contextlib import ExitStack
 
 import pytest
 
+from .rig import Rig, modules
+
+FAILED = pytest.StashKey[bool]()
 TROUBLE = re.compile(r"WARNING:|BUG:|Oops|Call Trace|general protection|refcount_t|soft lockup")
 
 
@@ -14,20 +18,60 @@ def check_log(rig):
     assert not TROUBLE.search(log), log
 
 
-@pytest.fixture
-def rigs():
-    """Those that `boot` started."""
-    return []
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "shared_rig" in item.fixturenames:
+            item.add_marker(pytest.mark.xdist_group(item.callspec.params["kernel"]))
+
+
+def pytest_runtest_makereport(item, call):
+    if call.excinfo and not call.excinfo.errisinstance(pytest.skip.Exception):
+        item.stash[FAILED] = True
 
 
 @pytest.fixture
-def boot(boot, rigs):
-    yield lambda **options: rigs.append(boot(**options)) or rigs[-1]
-    for rig in rigs:
+def boot(kernel, tmp_path_factory):
+    """boot() starts a `Rig` for a test that searches its RAM or spoils it, and for no other."""
+    rigs = []
+    with ExitStack() as running:
+
+        def start(**options):
+            rig = Rig(tmp_path_factory.mktemp("rig"), kernel, **options)
+            rigs.append(running.enter_context(rig))
+            return rig
+
+        yield start
+        for rig in rigs:
+            check_log(rig)
+
+
+@pytest.fixture(scope="session")
+def idle_rigs():
+    """The shared rigs that no test is using, by kernel."""
+    yield (rigs := {})
+    for rig in rigs.values():
+        rig.close()
+
+
+@pytest.fixture
+def shared_rig(kernel, idle_rigs, tmp_path_factory, request):
+    """A `Rig` without its module, which one test hands to the next unless it fails."""
+    with ExitStack() as unless_handed_on:
+        rig = idle_rigs.pop(kernel, None) or Rig(
+            tmp_path_factory.mktemp("rig"), kernel, files=modules(kernel, "flip")
+        )
+        unless_handed_on.enter_context(rig)
+        yield rig
         check_log(rig)
+        if FAILED not in request.node.stash:
+            rig.tidy()
+            unless_handed_on.pop_all()
+            idle_rigs[kernel] = rig
 
 
 @pytest.fixture
-def shared_rig(shared_rig):
-    yield shared_rig
-    check_log(shared_rig)
+def rig(shared_rig):
+    """The shared guest, with its module freshly loaded and unlocked."""
+    shared_rig.load()
+    return shared_rig

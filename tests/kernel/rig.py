@@ -6,22 +6,20 @@ import shlex
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from itertools import chain
 from pathlib import Path
 from typing import Any, Self
 
-from attacks.harness.in_guest.signer import MESSAGE
+from attacks.harness.guests import panic, set_off, wait_until
 from attacks.harness.keys import Keys
+from attacks.harness.secrets import hits_of
 from attacks.harness.signer import PATIENCE, PROGRAM, Signer
-from attacks.harness.subject import panic, set_off, wait_until
+from regkey.experiment import Capture
 from regkey.experiment._guest_code import module_symbols
-from regkey.forensics import read_dump
-from regkey.forensics.search.exact import search_in_passes
-from regkey.forensics.search.forms import Pattern
+from regkey.forensics import Hit, read_dump
 from regkey.lab import Guest, _kernel
+from verification.model.secrets import Secret
 
 from .in_guest import kexec
-from .patterns import patterns
 
 Registers = list[dict[str, int]]
 
@@ -139,14 +137,17 @@ class Rig:
         assert len(values) == 16
         return [int(value.replace(" ", ""), 16) for value in values]
 
-    def found(self, signatures: Iterable[bytes] = (), more: Iterable[Pattern] = ()) -> set[str]:
-        """The names of the secrets that an atomic dump, taken now, holds a fragment of."""
-        published = [(MESSAGE, signature) for signature in signatures]
-        wanted = chain(
-            self.keys.known._secrets(published, None), patterns(self.keys.secrets()), more
-        )
-        findings = search_in_passes(wanted, read_dump(self.guest.dump(self.dump_path)))
-        return {hit.secret for hit in findings.hits}
+    def capture(self) -> Capture:
+        """An atomic dump of all RAM. It lies in `dump_path` until the next one is taken."""
+        return Capture(read_dump(self.guest.dump(self.dump_path)))
+
+    def hits(self, signatures: Iterable[bytes] = (), more: Iterable[Secret] = ()) -> list[Hit]:
+        """The fragments of secrets in a dump taken now. An incomplete search is an error."""
+        return hits_of(self.keys.find(self.capture(), signatures, more))
+
+    def found(self, signatures: Iterable[bytes] = (), more: Iterable[Secret] = ()) -> set[str]:
+        """The names of the secrets that `hits` finds."""
+        return {hit.secret for hit in self.hits(signatures, more)}
 
     def close(self) -> None:
         self.guest.close()

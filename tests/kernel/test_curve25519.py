@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import regkey
-from regkey.bench._test_key import write_test_key
+from regkey.experiment import KnownKey
 from verification.model import model
 from verification.model.model_25519 import Key
 
@@ -37,7 +37,7 @@ def key(rig):
 
 
 def test_importing_generating_signing_and_deriving(rig):
-    write_test_key(Path("plain"), "ed25519")
+    KnownKey.generate("ed25519").save("plain")
     rig.put("ed25519.plain", Path("plain").read_bytes())
     rig.put("use.py", USE.encode())
     results = [*map(bytes.fromhex, rig.run("python3 use.py", user="signer").stdout.split())]

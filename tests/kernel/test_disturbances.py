@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import regkey
-from attacks.harness.subject import set_off, wait_until
+from attacks.harness.guests import set_off, wait_until
 from verification.model import model
 
 EMPTY = bytes(32)

@@ -7,18 +7,17 @@ from pathlib import Path
 import pytest
 
 from attacks.harness.in_guest.signer import MESSAGE
-from attacks.harness.secrets import hits_of, k1s_in, vault_secrets
+from attacks.harness.secrets import k1s_in, scalar_values, secrets_in
 from attacks.harness.signer import Signer
 from regkey._algorithms import ON_CURVES
 from regkey.experiment import KnownKey
 from regkey.experiment._guest_code import module_symbols
-from regkey.forensics.search.exact import search_in_passes
-from regkey.forensics.search.forms import scalar_forms
 from tests.signer.algorithms.judges import JUDGES
-from verification.audit.patterns import patterns
 from verification.audit.policy import ROUTINE_25519, identify
-from verification.audit.rig import IN_GUEST, Rig
 from verification.model import libcrypto, model
+from verification.model.secrets import vault_secrets
+
+from .rig import IN_GUEST, Rig
 
 SPLIT_JOBS = ("commit_split", "sign_split")
 SECRET_JOBS = ("sign_sealed", "commit", "respond", *SPLIT_JOBS, "exchange", "generate")
@@ -63,10 +62,11 @@ class Station:
     def found(self, name, memory, more=(), signatures=()):
         row, vault = model.ALGORITHMS[name], self.rig.keys
         behind = vault_secrets(vault.vault, vault.passphrase, row)
-        wanted = [*patterns([*behind, *row.equivalents(self.d[name])]), *more]
+        searches = [memory.find_values([*behind, *row.equivalents(self.d[name]), *more])]
         for other, key in self.keys.items():
-            wanted += key._secrets([(MESSAGE, s) for s in signatures if other == name], None)
-        return {hit.secret for hit in hits_of(search_in_passes(wanted, memory))}
+            published = [(MESSAGE, s) for s in signatures if other == name]
+            searches.append(memory.find(key, signatures=published))
+        return secrets_in(*searches)
 
 
 def test_every_algorithm_works_in_the_kernel(rig, keys):
@@ -83,7 +83,9 @@ def while_generating(station, routine, row):
         routine, row.name, program=IN_GUEST / "every_algorithm.py"
     )
     ds = (station.rig.keys.master.unwrap(model.parse_key(pem.decode())) for pem in pems)
-    return station.found(row.name, memory, (p for d in ds for p in scalar_forms("new d", d, row.n)))
+    return station.found(
+        row.name, memory, (p for d in ds for p in scalar_values("new d", d, row.n))
+    )
 
 
 def while_in_use(station, routine, row, mode):
@@ -92,10 +94,10 @@ def while_in_use(station, routine, row, mode):
     d, halves = station.d[row.name], []
     if mode == "split":
         [k1] = k1s_in(memory, station.rig.keys.master, d, row)
-        halves += scalar_forms("k1", k1, row.n)
+        halves += scalar_values("k1", k1, row.n)
         for number, result in enumerate(results):
             for k in row.nonces(d, MESSAGE, result):
-                halves += scalar_forms(f"k2 of signature {number}", (k - k1) % row.n, row.n)
+                halves += scalar_values(f"k2 of signature {number}", (k - k1) % row.n, row.n)
     return station.found(row.name, memory, halves, [] if row.family == "ecdh" else results)
 
 

@@ -17,7 +17,7 @@ from tests.front_ends.agent.client import (
     verify,
 )
 from tests.front_ends.pkcs11.judge import check_ecdsa, digest
-from tests.support import oracle
+from tests.support.keys import oracle
 
 CLIENT = """
 import _socket, sys

@@ -6,18 +6,17 @@ from random import Random
 
 import pytest
 
-from attacks.harness.secrets import lane_forms
+from attacks.harness.secrets import lane_forms, secrets_in
 from csrc.core.curves import P256
-from regkey.experiment import KnownKey
+from regkey.experiment import Capture, KnownKey
 from regkey.forensics import read_dump
-from regkey.forensics.search.exact import Search
 from tests.signer.algorithms.test_rsa import nist_cases
-from verification.audit.bochs import Bochs, batch_request, module_for_bochs, request
 from verification.audit.damage import ifma_table_of
 from verification.audit.driver import SIGNATURE
-from verification.audit.patterns import patterns
 from verification.model.model import ALGORITHMS, Master
 from verification.model.rsa_model import SIZES, key_of
+
+from .bochs import Bochs, batch_request, module_for_bochs, request
 
 pytestmark = [pytest.mark.exhaustive, pytest.mark.usefixtures("lab")]
 
@@ -78,25 +77,24 @@ def test_an_nmi_leaves_no_secret_in_the_registers_or_in_ram(tmp_path, module, ma
     keys, chance = [*map(key_of, SIZES)], Random(16)
     jobs = [*((key, "sealed") for key in keys), (keys[0], "no-tsx")]
     requests = [request(master, key.wrap(master, mode), INPUT) for key, mode in jobs]
-    searches = [
-        Search(
-            [*KnownKey.load(k.write_plain(Path("plain")))._patterns, *patterns(k.secrets(master))]
-        )
-        for k in keys
-    ]
+
+    def found(key, dump):
+        known, ram = KnownKey.load(key.write_plain(Path("plain"))), Capture(read_dump(dump))
+        return secrets_in(ram.find(known), ram.find_values(key.secrets(master)))
+
     with Bochs(tmp_path, KERNEL, module, master, requests) as guest:
-        for key, search in zip(keys, searches, strict=True):
+        for key in keys:
             for _ in range(NMIS):
                 inside, after = interrupted(guest, key.bits, chance.randrange(5_000, 20_000))
                 assert not any(after[name] for name in WIDE)
                 dump = guest.dump()
-                assert not search.run(read_dump(dump)).hits
+                assert found(key, dump) == set()
                 ram = dump.read_bytes()
                 assert not [block for block in limbs_in(inside) if block in ram]
 
         guest.run(to=guest.symbols["rk_core_rsa_1024_private_power"])  # the control for RAM
         guest.step(200_000)
-        assert {"p", "q"} <= {hit.secret for hit in searches[0].run(read_dump(guest.dump())).hits}
+        assert {"p", "q"} <= found(keys[0], guest.dump())
         guest.run()
         assert guest.printed("aborted") == [[str(NMIS * len(keys))]]
         for (key, _), output in zip(jobs, outputs(guest), strict=True):
@@ -107,8 +105,7 @@ def nonces_in(output, row, d, digests):
     """Each is the k with which the model gives that signature, or the test fails."""
     for (r, s), digest in zip(SIGNATURE.iter_unpack(output), digests, strict=True):
         r, s, e = map(int.from_bytes, (r[:32], s[:32], digest))
-        k = (s + (s + r) * d if row.family == "sm2" else (e + r * d) * pow(s, -1, row.n)) % row.n
-        assert row.sign(d, k, e) == (r, s)
+        assert row.sign(d, k := row.nonce(d, e, r, s), e) == (r, s)
         yield k
 
 

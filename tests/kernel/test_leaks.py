@@ -4,16 +4,18 @@ import re
 import shlex
 import struct
 from functools import cache
+from itertools import islice
 
 import pytest
 
 import regkey
-from regkey.forensics.search.forms import Pattern
 from verification.audit.core import LIBRARY
-from verification.audit.rig import modules
+
+from .rig import modules
 
 GENERAL = ("rax", "rbx", "rcx", "rdx", "rsi", "rdi", "rbp", *(f"r{n}" for n in range(8, 16)))
 CONSTANTS = LIBRARY.read_bytes()
+AS_SAVED = "big-endian"  # the form in which a value's bytes lie in the order given
 
 TRACING = "/sys/kernel/debug/tracing"
 KPROBES_ENABLED = "/sys/kernel/debug/kprobes/enabled"
@@ -153,7 +155,7 @@ def nmi_in_the_core(rig):
 
     with rig.paused_when(lambda cpus: len(held(cpus)) >= 4) as cpus:
         rig.guest.monitor("nmi")
-    return [Pattern("a register", "as saved", word) for word in held(cpus)]
+    return held(cpus)
 
 
 @pytest.mark.parametrize("nmis", [52, pytest.param(520, marks=pytest.mark.exhaustive)])
@@ -168,7 +170,10 @@ def test_a_storm_of_nmis(boot, nmis):
         signer.stop()
         rig.keys.verify(signatures := signer.signatures())
         published = b"".join(signatures)  # a register may have held a word of r or s
-        return rig.found(signatures, (r for r in registers if r.data[::-1] not in published))
+        saved = [("a register", word) for word in registers if word[::-1] not in published]
+        # With its bytes reversed, a register's word may be part of the digest or the public key.
+        hits = rig.hits(signatures, saved)
+        return {hit.secret for hit in hits if hit.secret != "a register" or hit.form == AS_SAVED}
 
     assert found_after_a_storm("", nmis) == set()
     cut_short = re.search(r"(\d+) runs of the core", rig.run("regkey status").stdout)[1]
@@ -214,18 +219,21 @@ def test_a_panic(boot):
     assert rig.debug_registers() == [bytes(32)] * 2
 
 
-@pytest.mark.parametrize("guarded", [True, False], ids=["guarded", "control"])
-def test_a_panic_that_stops_the_cpus_for_kdump(boot, guarded):
-    for _ in range(40):  # until the panic catches CPU 0 in the core
-        # This takes kdump's path, up to where it would start the second kernel.
-        with boot(boot_arguments="crash_kexec_post_notifiers") as rig:
-            rig.run(f"echo 0 >{KPROBES_ENABLED}")  # the guard must not depend on them
-            found = panic_while_signing(rig, "" if guarded else "without=kdump,panic")
-            frames, vectors = frames_in_the_core(rig), rig.vector_registers(0)
-        if leaked := sum(is_random(word) for frame in frames for word in frame):
-            break
-        if frames and guarded:
-            break
-    assert frames
-    assert any(vectors) != guarded
-    assert (leaked, found) == (0, set()) if guarded else leaked
+def test_a_panic_that_stops_the_cpus_for_kdump(boot):
+    def panics_in_the_core(parameters):
+        """For each: the random words in CPU 0's saved registers, its vectors, and what RAM held."""
+        for _ in range(80):
+            # This takes kdump's path, up to where it would start the second kernel.
+            with boot(boot_arguments="crash_kexec_post_notifiers") as rig:
+                rig.run(f"echo 0 >{KPROBES_ENABLED}")  # the guard must not depend on them
+                found = panic_while_signing(rig, parameters)
+                frames, vectors = frames_in_the_core(rig), rig.vector_registers(0)
+            if frames:
+                leaked = sum(is_random(word) for frame in frames for word in frame)
+                yield leaked, any(vectors), found
+        pytest.fail("too few panics caught CPU 0 in the core")
+
+    control = enumerate(panics_in_the_core("without=kdump,panic"), 1)
+    tries, in_vectors = next((n, in_vectors) for n, (leaked, in_vectors, _) in control if leaked)
+    assert in_vectors
+    assert list(islice(panics_in_the_core(""), tries)) == [(0, False, set())] * tries

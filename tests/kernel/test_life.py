@@ -7,9 +7,8 @@ from pathlib import Path
 import pytest
 
 import regkey
-from attacks.harness.secrets import vault_secrets
 from regkey._algorithms import ALGORITHMS
-from verification.audit.patterns import patterns
+from verification.model.secrets import vault_secrets
 
 from .test_use import SIGN, fails
 
@@ -70,9 +69,7 @@ def test_ram_holds_nothing_after_a_rotation_and_an_export(boot, faults_library):
     regkey.Vault.create("new.json", passphrase=second, kdf_cost=8).close()
     files = {name: Path(name).absolute() for name in ("new.json", "new.txt")}
     rig = boot(files={**files, "faults.so": faults_library})
-    new = patterns(
-        (f"new {name}", value) for name, value in vault_secrets(Path("new.json"), second)
-    )
+    new = [(f"new {name}", value) for name, value in vault_secrets(Path("new.json"), second)]
     rewrap = "regkey rewrap --vault vault.json --to new.json --to-passphrase-file new.txt"
     export = "regkey export sealed.pem --vault new.json --key-passphrase-file passphrase -o key.p8"
     rig.load()

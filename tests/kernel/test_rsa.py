@@ -12,7 +12,6 @@ from attacks.harness.keys import Keys
 from attacks.harness.signer import Signer
 from regkey.experiment._guest_code import module_symbols
 from tests.signer.algorithms.test_rsa import nist_cases, oaep, pss
-from verification.audit.patterns import patterns
 from verification.model.rsa_model import SIZES, key_of, write_key_file
 
 
@@ -74,7 +73,7 @@ def test_every_size_agrees_with_cryptography_and_what_ram_holds(boot, tmp_path):
     rig.run("cmp imported.pem 1024.pem")
 
     # The key is in RAM during an operation, and only then. The master key never is.
-    secrets = patterns(secret for bits in SIZES for secret in key_of(bits).secrets(keys.master))
+    secrets = [secret for bits in SIZES for secret in key_of(bits).secrets(keys.master)]
     symbols = module_symbols(rig.guest)
     power = symbols["rk_core_rsa_4096_private_power"]
     end = min(address for address in symbols.values() if address > power)

@@ -9,16 +9,13 @@ from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import padding
 
 from attacks.harness.in_guest.signer import MESSAGE
-from attacks.harness.secrets import hits_of
+from attacks.harness.secrets import secrets_in
 from attacks.harness.signer import Signer
 from csrc.core.schemes.rsa import request as layout
 from csrc.core.schemes.rsa.area import Area
 from regkey.experiment import KnownKey
 from regkey.experiment._guest_code import module_symbols
-from regkey.forensics import read_dump
-from regkey.forensics.search.exact import Search
-from regkey.forensics.search.forms import binary_limbs, limbs
-from verification.audit.patterns import patterns
+from regkey.forensics import find_secrets
 from verification.audit.steps import IO, spills_in
 from verification.model.rsa_model import header, key_of, open_spill, write_key_file
 
@@ -70,8 +67,11 @@ def storm(rig, signer, nmis):
 def test_no_signature_fails_under_nmis_and_no_dump_holds_a_fragment(boot, dumps, nmis):
     (rig := boot(boot_arguments="loglevel=0")).load()
     key = key_of(BITS)
-    lasting = [*KnownKey.load(key.write_plain(Path("plain")))._patterns]
-    search = Search([*lasting, *patterns(key.secrets(rig.keys.master))])
+    known, behind = KnownKey.load(key.write_plain(Path("plain"))), [*key.secrets(rig.keys.master)]
+
+    def found(dump):
+        return secrets_in(dump.find(known), dump.find_values(behind))
+
     step, signer = code_of(rig, f"{BITS}_sealed_step"), signer_of(rig, "sealed")
     signature = int.from_bytes(storm(rig, signer, nmis))
     # Its input and output are public. So is the check's product, which is the input again.
@@ -81,15 +81,12 @@ def test_no_signature_fails_under_nmis_and_no_dump_holds_a_fragment(boot, dumps,
     opened = 0
     for number in range(dumps):
         with rig.paused_when(lambda cpus, n=number: n % 10 == 9 or cpus[0]["rip"] in step):
-            dump = list(read_dump(rig.guest.dump(rig.dump_path)))
+            dump = rig.capture()
             values = [value for value in intermediates(rig) if value not in public]
             opened += key.parts["p"][::-1][:32] in values
-            narrow = (binary_limbs(int.from_bytes(value, "little"), 52) for value in values)
-            passing = [
-                *patterns(("an intermediate", value) for value in values),
-                *(limbs("an intermediate", "52-bit limbs", each, 52, 52) for each in narrow),
-            ]
-            assert not hits_of(search.run(dump), Search(passing).run(dump))
+            assert found(dump) == set()
+            if passing := {f"intermediate {n}": value for n, value in enumerate(values)}:
+                assert secrets_in(find_secrets(dump, passing)) == set()
         time.sleep(0.2)  # it signs on, having left both cores to the search
     assert opened >= dumps * 0.9
     signer.stop()
@@ -99,5 +96,4 @@ def test_no_signature_fails_under_nmis_and_no_dump_holds_a_fragment(boot, dumps,
         signer_of(rig, "no-tsx"),
         rig.paused_when(lambda c: c[0]["rip"] in power[len(power) // 2 :]),
     ):
-        found = search.run(read_dump(rig.guest.dump(rig.dump_path)))
-    assert {"p", "q", "d mod (p - 1)", "d mod (q - 1)"} <= {hit.secret for hit in found.hits}
+        assert {"p", "q", "d mod (p - 1)", "d mod (q - 1)"} <= found(rig.capture())

@@ -2,7 +2,7 @@
 
 import pytest
 
-from attacks.harness.subject import set_off, wait_until
+from attacks.harness.guests import set_off, wait_until
 
 from .test_leaks import keep_cpu_0_in_the_core, nmi_in_the_core
 

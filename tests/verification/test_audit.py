@@ -7,7 +7,7 @@ from csrc.core.arith.big.arena import Arena
 from csrc.core.asm.render import render
 from csrc.core.asm.target import Avx2
 from csrc.core.routines import catalogue
-from tests.support import where_they_run
+from tests.support.processor import where_they_run
 from verification.audit import dynamic, static
 from verification.audit.binary import routines, symbols
 from verification.audit.broken import BROKEN_CORES, edited, sealed_signer

@@ -4,8 +4,8 @@ import subprocess
 
 import pytest
 
+from tests.kernel.bochs import Machine
 from verification.audit.binary import routines
-from verification.audit.bochs import Machine
 from verification.audit.core import HAS_IFMA, LIBRARY
 from verification.proof import processor
 from verification.proof.instructions import MODELS

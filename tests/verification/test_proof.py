@@ -34,11 +34,10 @@ def test_all_of_p256():
 
 def test_a_dropped_carry_in_the_file_is_found(tmp_path):
     [built] = routines(LIBRARY, [SIGNING])
-    line = [x for x in built.code.values() if re.fullmatch(r"adc r\w+, r\w+", x.text)][40]
+    line = next(x for x in built.code.values() if re.fullmatch(r"adc r\w+, r\w+", x.text))
     library = shutil.copy(LIBRARY, tmp_path / "faulty.so")
     content = bytearray(library.read_bytes())
-    assert content[line.address + 1] == 0x11
-    content[line.address + 1] = 0x01
+    content[line.address + 1] &= ~0x10  # either encoding of ADC becomes that of ADD
     library.write_bytes(content)
     [failure] = prove(library, SIGNING).failures
     assert "a carry may be lost" in failure

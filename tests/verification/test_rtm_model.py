@@ -1,18 +1,16 @@
-"""Mimosa's shipped machine code under the RTM model, and the paper's validation."""
+"""Mimosa's shipped machine code under the RTM model."""
 
 from dataclasses import replace
 
 import pytest
 
-from attacks.harness.trial import FULL, QUICK
 from csrc.core.abi import Verdict
 from csrc.core.arith.big.arena import Arena
 from csrc.core.schemes.rsa import request as layout
+from regkey.experiment import Capture
 from regkey.forensics import Chunk
-from regkey.forensics.search.exact import Search
 from verification.model import model
 from verification.model.rsa_model import SIZES, header, key_of
-from verification.rtm import mimosa
 from verification.rtm.emulator import LINE
 from verification.rtm.operation import ARENA, OPERANDS, Operation
 from verification.rtm.processor import CAPACITY, CONFLICT, INTERRUPT
@@ -24,6 +22,10 @@ MODES = "transactional", "no-tsx"
 
 def in_arena(lines):
     return {line for line in lines if ARENA <= line < ARENA + layout.ARENA_SIZE}
+
+
+def found(operation, chunks):
+    return {hit.secret for hit in Capture(chunks).find_values(operation.secrets()).hits}
 
 
 def halfway(mode, **options):
@@ -53,7 +55,7 @@ def test_a_transaction_commits_only_ciphertext_or_the_result(bits, record_proper
     # The others commit only the arena, and the model's key opens that as the first two did.
     assert all(in_arena(lines) == set(lines) for lines in pauses)
     arenas = [b"".join(after for _, (_, after) in sorted(lines.items())) for lines in pauses]
-    assert not Search(operation.secrets()).run(Chunk(0, arena) for arena in arenas).hits
+    assert not found(operation, [Chunk(0, arena) for arena in arenas])
     for step, sealed in enumerate(arenas[:2], 1):
         assert key.parts["p"][::-1] in operation.unsealed(sealed, step)
     record_property("write set, bytes", len(last) * LINE)
@@ -83,7 +85,7 @@ def test_each_cause_aborts_and_leaves_nothing(cause):
     assert (operation.finish(), operation.abort_status) == (Verdict.ABORTED, cause)
     assert in_arena(operation.processor.written)
     assert operation.output == 0
-    assert not Search(operation.secrets()).run(operation.dump()).hits
+    assert not found(operation, operation.dump())
     if cause != CAPACITY:
         assert (operation.retry(), pow(operation.output, 65537, operation.key.n)) == (
             Verdict.OK,
@@ -134,7 +136,7 @@ def test_a_fault_in_one_half_releases_nothing(mode, place):
     operation = halfway(mode)
     operation.processor.flip_bit(ARENA + getattr(Arena(1024), place).offset + 1)
     assert (operation.finish(), operation.output) == (Verdict.FAULT, 0)
-    assert not Search(operation.secrets()).run(operation.dump()).hits
+    assert not found(operation, operation.dump())
 
 
 def test_no_branch_or_address_depends_on_a_secret():
@@ -152,33 +154,9 @@ def test_no_branch_or_address_depends_on_a_secret():
 
 def test_without_a_transaction_the_master_key_is_still_never_stored():
     operation = Operation(key_of(1024), "no-tsx")
-    search, found = Search(operation.secrets()), set()
-    for dump, _ in mimosa.at_random_instants(operation, operation.dump, 50):
-        found |= {hit.secret for hit in search.run(dump[1:]).hits}
-    assert found == {"RSA key", "blind"}
+    in_ram = [ram for (_, ram), _ in operation.at_random_instants(operation.dump, 50)]
+    assert found(operation, in_ram) == {"RSA key", "blind"}
 
     operation.start()  # the control: the same search finds it in the registers
     operation.processor.run_to(500)
-    assert "master key" in {hit.secret for hit in search.run(operation.dump()).hits}
-
-
-def test_the_papers_validation_on_the_model():
-    outcomes = mimosa.on_the_model(FULL).run()
-    assert len(outcomes) == 10
-    for (target, _), outcome in outcomes.items():
-        if target == mimosa.PROTECTED:
-            assert (outcome.recovered_from, outcome.fragments, outcome.dumps) == (None, {}, 1000)
-            assert outcome.dumps_inside > 900
-        else:
-            assert outcome.recovered_from, outcome
-
-
-def test_the_papers_validation_on_a_process():
-    outcomes = mimosa.on_a_process(replace(QUICK, atomic=8, instants=300)).run()
-    assert len(outcomes) == (6 if mimosa.has_rtm() else 4)
-    for (target, _), outcome in outcomes.items():
-        if target != mimosa.BASELINE:
-            assert (outcome.recovered_from, outcome.fragments, outcome.complete) == (None, {}, True)
-            assert outcome.dumps_inside > outcome.dumps / 10
-        else:
-            assert (bool(outcome.recovered_from), set(outcome.fragments)) == (True, {"RSA key"})
+    assert "master key" in found(operation, operation.dump())

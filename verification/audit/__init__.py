@@ -4,6 +4,6 @@ It reads the library that ships, and takes nothing from the generator but the of
 and the verdicts' numbers.
 `static` follows secrets along every path. `dynamic` single-steps the routines on this processor.
 
-The rest of this package also works on RegKey's insides: the RTM model, the fuzzer, flawed cores,
-direct calls to routines and the driver, and the rig on which the module's guards are tested.
+`broken` builds the flawed cores that both must reject. `core`, `driver`, `passes` and `steps` call
+the routines and the driver directly, for the audit and for tests.
 """

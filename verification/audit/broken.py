@@ -1,7 +1,10 @@
 """Cores with one deliberate flaw each. The audits must object."""
 
+import subprocess
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from unittest.mock import patch
 
 from csrc.core.abi import Io, PassIo, Verdict
@@ -11,7 +14,7 @@ from csrc.core.arith.number import limb_of
 from csrc.core.asm.operands import RSP, Instruction, Label, Memory, Vector
 from csrc.core.asm.render import render
 from csrc.core.asm.routine import Routine
-from csrc.core.routines import build, catalogue
+from csrc.core.routines import build, build_all, catalogue
 from csrc.core.schemes import ecdsa
 from csrc.core.schemes.rsa import mimosa, sealed
 from csrc.core.schemes.rsa.area import Area, Slot
@@ -309,3 +312,13 @@ BROKEN_CORES |= {
         "Mimosa before its second check": released_after_one_prime,
     }.items()
 }
+
+
+def export_module(flaw: Flaw, tree: Path) -> Path:
+    """Write the kernel module's sources, with `flaw` applied to the sealed signer's nonce."""
+    export = sys.executable, "-m", "regkey", "kmod", "export", tree
+    subprocess.run(export, check=True, capture_output=True)
+    flawed = with_flaw(flaw, "k")
+    routines = (flawed if routine.name == flawed.name else routine for routine in build_all())
+    (tree / "core.S").write_text(render(routines))
+    return tree

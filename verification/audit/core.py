@@ -7,9 +7,10 @@ from pathlib import Path
 
 import regkey
 from csrc.core.abi import GROUP_IO_SIZE, NARROW, PASS_IO_SIZE, GroupIo, Io, PassIo, Verdict
+from regkey._native import ffi, lib
 
 from ..model.model import Blob, Master
-from .in_guest.internals import address, function
+from .internals import address, function
 from .policy import ROUTINE_25519, Field, size_of
 
 LIBRARY = Path(regkey.__file__).parent / "_lib" / "libregkey.so"
@@ -18,6 +19,11 @@ HAS_IFMA = {"avx512ifma", "vaes"} <= set(Path("/proc/cpuinfo").read_text().split
 IO_ROOM = max(GROUP_IO_SIZE, PASS_IO_SIZE)
 
 Fields = Mapping[Field, bytes]
+
+
+def has_rtm() -> bool:
+    info = ffi.new("struct rk_rtm_info *")
+    return bool(lib.rk_rtm_inspect(b"simulated", info) and info.works)
 
 
 def runs_here(routine: str) -> bool:

@@ -7,10 +7,9 @@ from enum import IntEnum
 from typing import Self
 
 import regkey
-from regkey._native import ffi
 
-from ..model.model import Blob, algorithm_of
-from .in_guest.internals import function
+from ..model.model import ROWS, Blob
+from .internals import function, handle_of
 
 Operation = IntEnum(
     "Operation",
@@ -53,10 +52,10 @@ class Request:
 
     @classmethod
     def unpack(cls, packed: bytes) -> Self:
-        """Each field is cut to the width of the key's algorithm."""
+        """Each field is cut to the key's width, which is 32 bytes if no wider one is named."""
         operation, check, header, *_ = HEAD.unpack_from(packed)
         *rest, point = header, *EC_OPERANDS.unpack_from(packed, HEAD.size)
-        width = algorithm_of(rest[0]).width
+        width = max([32, *(row.width for row in ROWS if row.number == header[2])])
         key, k1 = (Blob(h, p[: 2 * width], w[: 16 + width]) for h, p, w in (rest[:3], rest[3:6]))
         scalar, digest, r, s = (number[:width] for number in rest[6:])
         return cls(operation, check, key, k1, scalar, digest, r, s, point[: 2 * width])
@@ -80,8 +79,7 @@ def send(
     body, text = (ctypes.create_string_buffer(data) for data in (payload, message))
     places = len(payload), len(message), ctypes.addressof(body), ctypes.addressof(text)
     head = ctypes.create_string_buffer(HEAD.pack(operation, b"", header, *places), HEAD.size)
-    handle = ctypes.c_void_p(int(ffi.cast("uintptr_t", vault._handle)))
-    return Status(function("rk_submit")(handle, head)), head.raw + body.raw[:-1]
+    return Status(function("rk_submit")(handle_of(vault), head)), head.raw + body.raw[:-1]
 
 
 def submit(vault: regkey.Vault, request: Request, message: bytes = b"") -> tuple[Status, Request]:

@@ -19,22 +19,20 @@ from cryptography.hazmat.primitives.asymmetric.utils import (
 )
 
 import regkey
-from attacks.harness.in_guest.signer import MESSAGE
-from attacks.harness.keys import Keys
 from csrc.core.abi import Io, Verdict
 from csrc.core.arith.table import ENTRIES, WINDOW
 from csrc.core.asm.render import render
 from csrc.core.curves import P256, Point
 from csrc.core.schemes import ecdsa
 from regkey.forensics import PartialNonce, solve_partial_nonces
-from regkey.forensics.keys.schemes import curve_and_point, scheme_of
 
-from ..model import model
+from ..model import libcrypto, model
 from .broken import sealed_signer
 from .core import Core, assemble, key_fields
 from .damage import address_of, flipped, table_of
 
 ROUTINE = "rk_core_ecdsa_p256_sign_sealed"
+MESSAGE, CURVE = b"Signed with a faulty table.", model.P256.curve
 ENTRY_BITS, ROW = 512, 64 * ENTRIES
 UNSCALE = pow(2, -256, P256.p)
 ENOUGH = 52  # wrong signatures
@@ -55,13 +53,12 @@ def with_a_flipped_bit(library: Path, bit: int) -> AbstractContextManager[None]:
     return flipped(row + bit // 8, bytes([1 << bit % 8]))
 
 
-def signatures(core: Core, keys: Keys, count: int) -> Iterator[bytes]:
+def signatures(core: Core, master: model.Master, key: model.Blob, count: int) -> Iterator[bytes]:
     """Whatever the core releases, with no latch to stop it."""
-    blob = model.parse_key((keys.directory / "sealed.pem").read_text())
-    fields = key_fields(keys.master, blob) | {Io.DIGEST: sha256(MESSAGE).digest()}
+    fields = key_fields(master, key) | {Io.DIGEST: sha256(MESSAGE).digest()}
     for _ in range(count):
         seed = {Io.SEED: secrets.token_bytes(32)}
-        verdict, io = core.call(ROUTINE, keys.master.key, fields | seed)
+        verdict, io = core.call(ROUTINE, master.key, fields | seed)
         if verdict == Verdict.OK:
             yield encode_dss_signature(int.from_bytes(io[Io.R]), int.from_bytes(io[Io.S]))
 
@@ -86,15 +83,19 @@ class Wrong:
     """A signature that does not verify."""
 
     def __init__(self, public_key: regkey.PublicKey, signature: bytes) -> None:
-        scheme, (self._curve, q) = scheme_of(public_key.algorithm), curve_and_point(public_key)
-        self._line = scheme.line(scheme.parse(public_key, MESSAGE, signature))
-        self.signature, self._r, self._q = signature, decode_dss_signature(signature)[0], q
+        (r, s), q = (
+            decode_dss_signature(signature),
+            model.pem_fields(public_key.to_pem().decode())[1],
+        )
+        self.signature, self._r, inverse = signature, r, pow(s, -1, model.N)
+        self._of_g = int.from_bytes(sha256(MESSAGE).digest()) * inverse
+        point = int.from_bytes(q[-64:-32]), int.from_bytes(q[-32:])
+        self._of_q = libcrypto.multiply(CURVE, r * inverse % model.N, point)
 
     def before(self, digit: int) -> Point:
         """The sum of the other digits' terms, if the lowest is this."""
-        a, b = self._line
-        point = self._curve.combine(a - digit, b, self._q) or bytes(64)
-        return int.from_bytes(point[:32]), int.from_bytes(point[32:])
+        of_g = libcrypto.multiply(CURVE, (self._of_g - digit) % model.N)
+        return libcrypto.add(CURVE, of_g, self._of_q)
 
     def follows(self, before: Point, digit: int, entry: Point) -> bool:
         """Whether adding the entry, negated for a negative digit, gives r. It needs no division."""

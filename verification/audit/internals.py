@@ -1,6 +1,6 @@
 """Reaches functions that a library does not export, through its table of symbols.
 
-It reads ELF by hand, because a guest has only the standard library.
+It reads ELF by hand, because it is also copied into guests, which have no reader of ELF.
 """
 
 import ctypes
@@ -10,6 +10,9 @@ from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import Any
+
+from regkey import PrivateKey, Vault
+from regkey._native import ffi
 
 SECTION, SYMBOL = struct.Struct("<4xI16xQQI20x"), struct.Struct("<I4xQQ")
 SYMTAB = 2
@@ -41,3 +44,8 @@ def function(
     name: str, result: Any = ctypes.c_int, library: str = "libregkey.so"
 ) -> Callable[..., Any]:
     return ctypes.CFUNCTYPE(result)(address(name, library))
+
+
+def handle_of(owner: PrivateKey | Vault) -> ctypes.c_void_p:
+    """The library's pointer behind a key or a vault, as an argument for a `function`."""
+    return ctypes.c_void_p(int(ffi.cast("uintptr_t", owner._handle)))

@@ -8,7 +8,7 @@ from csrc.core.abi import PASS_IO_SIZE
 from ..model.model import Master
 from ..model.model_25519 import Key
 from .driver import EC_OPERANDS, HEAD, Operation, Request, Status
-from .in_guest.internals import function
+from .internals import function
 from .steps import CORE, Platform, platform_with
 
 # Is called before each step, with that step's number.

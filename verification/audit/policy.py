@@ -12,7 +12,7 @@ from typing import NamedTuple
 from csrc.core.abi import GROUP, NARROW, WIDE, GroupIo, Io, PassIo, Verdict
 from csrc.core.schemes.rsa import request
 
-from ..model import model
+from ..model import model, model_25519
 from .isa import AVX2, AVX512, SSE_WITH_RTM, Extension
 
 MASTER, TAG, PEER = Verdict.WRONG_MASTER, Verdict.BAD_TAG, Verdict.BAD_PEER
@@ -172,11 +172,13 @@ def on_curves(routines: Iterable[str]) -> list[str]:
 def identify(routine: str) -> tuple[model.Algorithm, str]:
     """The algorithm and the job. A routine that is named for a curve counts as its first one's."""
     name = routine.removeprefix("rk_core_").removesuffix("_ifma")
-    for row in model.ROWS:
+    if name == "check_value":
+        return model.P256, name  # every algorithm shares it, and its fields have P-256's width
+    for row in *model.ROWS, *model_25519.ALGORITHMS.values():
         for owner in row.name.replace("-", "_"), row.curve.lower():
             if name.startswith(f"{owner}_"):
                 return row, name.removeprefix(f"{owner}_")
-    return model.P256, name
+    raise LookupError(f"{routine} is named for no algorithm or curve of the model")
 
 
 def rsa_policy(bits: int, job: str) -> Policy:

@@ -2,10 +2,11 @@
 
 import ctypes
 import os
+import re
 from collections.abc import Callable, Iterator
 from ctypes import CFUNCTYPE, c_bool, c_int, c_size_t, c_void_p
 
-from csrc.core.abi import Verdict
+from csrc.core.abi import IO_SIZE, Verdict
 from csrc.core.schemes.rsa import request as layout
 from csrc.core.schemes.rsa.area import Area
 from csrc.core.wrap.spills import SPILL
@@ -13,7 +14,7 @@ from csrc.core.wrap.spills import SPILL
 from ..model.model import Master
 from ..model.rsa_model import RsaKey, spill_key
 from .driver import HEAD, RSA_OPERANDS, Operation, Status
-from .in_guest.internals import function
+from .internals import function
 
 IO = 2 * layout.AREA_SIZE  # in struct rk_work
 WORK_SIZE = IO + layout.PROGRAM + 4 * layout.PROGRAM_MAX
@@ -104,3 +105,10 @@ def spills_in(work: bytes, area: Area) -> Iterator[bytes]:
             work[at : at + SPILL] for at in range(start, start + area.count * area.stride, SPILL)
         )
         yield from (spill for spill in spills if any(spill))
+
+
+def work_in(memory: bytes, check: bytes, header: bytes) -> slice | None:
+    """Where the work area of a request lies. The core's own fields follow it."""
+    fields = re.escape(check), IO_SIZE - len(check) - len(header), re.escape(header)
+    io = re.search(b"(?s)%s.{%d}%s" % fields, memory)
+    return slice(max(0, io.start() - IO), io.start()) if io else None

@@ -18,6 +18,8 @@ from cryptography.hazmat.primitives.kdf.kbkdf import KBKDFCMAC, CounterLocation,
 
 from . import libcrypto
 
+OCTET_STRING = 4
+
 
 @dataclass(frozen=True)
 class Algorithm:
@@ -56,6 +58,11 @@ class Algorithm:
             k, d = k * (-1) ** (y & 1), d * (-1) ** (self.times_g(d)[-1] & 1)
         return e, (k + e * d) % n
 
+    def nonce(self, d: int, e: int, r: int, s: int) -> int:
+        """The k of an ECDSA or SM2 signature of the digest e."""
+        k = s + (s + r) * d if self.family == "sm2" else (e + r * d) * pow(s, -1, self.n)
+        return k % self.n
+
     def nonces(self, d: int, message: bytes, signature: bytes) -> list[int]:
         """The signature's k, and also n - k where it hides which of the two it was."""
         n, q, r, s = self.n, self.times_g(d), signature[:-32], int.from_bytes(signature[-32:])
@@ -66,9 +73,8 @@ class Algorithm:
             hashed = 2 * hashlib.sha256(b"BIP0340/challenge").digest() + r + q[:32] + message
             k = s - int.from_bytes(hashlib.sha256(hashed).digest()) * d * (-1) ** (q[-1] & 1)
         else:
-            x, s = decode_dss_signature(signature)
             e = int.from_bytes(hashlib.new(f"sha{8 * self.width}", message).digest())
-            k = s + (s + x) * d if self.family == "sm2" else (e + x * d) * pow(s, -1, n)
+            k = self.nonce(d, e, *decode_dss_signature(signature))
         return [k % n, -k % n] if self.curve == "secp256k1" else [k % n]
 
     def equivalents(self, d: int) -> list[tuple[str, bytes]]:
@@ -95,8 +101,10 @@ SEALED, SPLIT, K1 = map(P256.header, ("sealed", "split", "k1"))
 
 
 def algorithm_of(header: bytes) -> Algorithm:
-    """The default one, if the header names none."""
-    return next((row for row in ROWS if row.number == header[2]), P256)
+    for row in ROWS:
+        if row.number == header[2]:
+            return row
+    raise LookupError(f"the header {header.hex()} names no algorithm on a Weierstrass curve")
 
 
 @dataclass(frozen=True)
@@ -130,14 +138,19 @@ class Master:
     def wrapping_key(self, header: bytes) -> bytes:
         return self.derive(b"wrap subkey", header, 64)
 
+    def encrypt(self, header: bytes, public: bytes, private: bytes, *bound_to: bytes) -> Blob:
+        siv = AESSIV(self.wrapping_key(header))
+        return Blob(header, public, siv.encrypt(private, [public, *bound_to]))
+
+    def decrypt(self, blob: Blob, *bound_to: bytes) -> bytes:
+        return AESSIV(self.wrapping_key(blob.header)).decrypt(blob.wrapped, [blob.point, *bound_to])
+
     def wrap(self, header: bytes, scalar: int, *bound_to: bytes) -> Blob:
-        row, siv = algorithm_of(header), AESSIV(self.wrapping_key(header))
-        point = row.times_g(scalar)
-        return Blob(header, point, siv.encrypt(row.octets(scalar), [point, *bound_to]))
+        row = algorithm_of(header)
+        return self.encrypt(header, row.times_g(scalar), row.octets(scalar), *bound_to)
 
     def unwrap(self, blob: Blob, *bound_to: bytes) -> int:
-        siv = AESSIV(self.wrapping_key(blob.header))
-        return int.from_bytes(siv.decrypt(blob.wrapped, [blob.point, *bound_to]))
+        return int.from_bytes(self.decrypt(blob, *bound_to))
 
     def generate(self, header: bytes, seed: bytes) -> Blob:
         return self.wrap(header, self.scalar(b"private key", header, seed))
@@ -176,9 +189,9 @@ def parse_key(pem: str) -> Blob:
 
 
 def read_plain_key(path: Path) -> int:
-    """The d of an EC key in PKCS#8."""
-    [inner] = der_contents(pem_fields(path.read_text())[2])
-    return int.from_bytes(list(der_contents(inner))[1])
+    """The d of an EC key in PKCS#8, or the bytes of a Curve25519 key as a big-endian number."""
+    [inner] = der_contents(private := pem_fields(path.read_text())[2])
+    return int.from_bytes(inner if private[0] == OCTET_STRING else list(der_contents(inner))[1])
 
 
 def pem_fields(pem: str) -> list[bytes]:

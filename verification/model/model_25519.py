@@ -9,12 +9,14 @@ from hashlib import sha512
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey, X25519PublicKey
-from cryptography.hazmat.primitives.ciphers.aead import AESSIV
 
-from .model import Blob, Master
+from .model import Algorithm, Blob, Master
+from .secrets import Secret
 
 P, N = 2**255 - 19, 2**252 + 27742317777372353535851937790883648493
-HEADERS = {"ed25519": bytes([1, 1, 13, 1]), "x25519": bytes([1, 1, 14, 1])}
+ALGORITHMS = {name: Algorithm(name, id, name) for name, id in (("ed25519", 13), ("x25519", 14))}
+HEADERS = {name: row.header("sealed") for name, row in ALGORITHMS.items()}
+NONCE = "r"  # its name among the secrets
 WINDOW, FINISHED, WORD = 4096, 2**64 - 1, 2**64
 
 # The u of every point whose order divides 8, on the curve or its twist, in every encoding.
@@ -87,8 +89,7 @@ class Key:
     @classmethod
     def unwrapped(cls, master: Master, blob: Blob) -> "Key":
         [algorithm] = (name for name, header in HEADERS.items() if header == blob.header)
-        siv = AESSIV(master.wrapping_key(blob.header))
-        return cls(algorithm, siv.decrypt(blob.wrapped, [blob.point]))
+        return cls(algorithm, master.decrypt(blob))
 
     @cached_property
     def public(self) -> bytes:
@@ -104,8 +105,7 @@ class Key:
         return sha512(self.private).digest()[32:]
 
     def wrap(self, master: Master) -> Blob:
-        siv = AESSIV(master.wrapping_key(header := HEADERS[self.algorithm]))
-        return Blob(header, self.public, siv.encrypt(self.private, [self.public]))
+        return master.encrypt(HEADERS[self.algorithm], self.public, self.private)
 
     def sign(self, message: bytes) -> bytes:
         return Ed25519PrivateKey.from_private_bytes(self.private).sign(message)
@@ -113,9 +113,14 @@ class Key:
     def nonce(self, message: bytes) -> int:
         return number(sha512(self.prefix + message).digest()) % N
 
-    def secrets_of_signing(self, message: bytes) -> Iterator[tuple[str, bytes]]:
-        yield "r", little(self.nonce(message))
-        yield from (("hash state", chain) for chain in chains(self.prefix + message))
+    def working_values(self, message: bytes) -> Iterator[Secret]:
+        """The secrets that the core holds as it signs `message`, or as X25519's ladder runs."""
+        if self.algorithm == "ed25519":
+            yield NONCE, little(self.nonce(message))
+            yield from (("hash state", chain) for chain in chains(self.prefix + message))
+        else:
+            scalar = number(self.private)  # the ladder moves it up, a bit at a time
+            yield from (("scalar, shifted", little(scalar << bits, 33)) for bits in range(8))
 
     def challenge(self, signature: bytes, message: bytes) -> int:
         return number(sha512(signature[:32] + self.public + message).digest()) % N

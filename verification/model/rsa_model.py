@@ -10,12 +10,9 @@ from typing import Self
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
-from cryptography.hazmat.primitives.ciphers.aead import AESSIV
-
-from attacks.harness.secrets import Dump, Secret, aes_key_forms
-from regkey.forensics import Chunk
 
 from .model import Blob, Master, read_key_file
+from .secrets import Secret, master_secrets
 
 SIZES = 1024, 2048, 3072, 4096
 MODES = {"sealed": 1, "transactional": 3, "no-tsx": 4}
@@ -57,12 +54,8 @@ class RsaKey:
         return rsa.RSAPublicNumbers(self.e, self.n).public_key()
 
     def wrap(self, master: Master, mode: str) -> Blob:
-        label, public = (
-            header(self.bits, mode),
-            self.n.to_bytes(self.bits // 8) + self.e.to_bytes(16),
-        )
-        siv = AESSIV(master.wrapping_key(label))
-        return Blob(label, public, siv.encrypt(b"".join(self.parts.values()), [public]))
+        public = self.n.to_bytes(self.bits // 8) + self.e.to_bytes(16)
+        return master.encrypt(header(self.bits, mode), public, b"".join(self.parts.values()))
 
     def write_plain(self, path: Path) -> Path:
         """As PKCS#1."""
@@ -80,11 +73,7 @@ class RsaKey:
         """The key's own are named "RSA key"."""
         for value in *self.parts.values(), self.d.to_bytes(self.bits // 8):
             yield "RSA key", value
-        yield from aes_key_forms("master key", master.key)
-        for mode in MODES:
-            both = master.wrapping_key(header(self.bits, mode))
-            yield from aes_key_forms("wrapping key", both[:32])
-            yield from aes_key_forms("wrapping key", both[32:])
+        yield from master_secrets(master, (header(self.bits, mode) for mode in MODES))
 
 
 @cache
@@ -119,22 +108,6 @@ def open_spill(key: bytes, spill: bytes) -> bytes:
     return xor(spill[16:], pads(key, (label, label ^ 1 << 127)))
 
 
-def prime_in(dump: Dump, n: int) -> int | None:
-    """The attacker's side: a factor of n that starts on a cache line."""
-    size = n.bit_length() // 16
-    for chunk in dump:
-        if isinstance(chunk, Chunk):
-            data = chunk.data
-            for at in range(-chunk.address % 64, len(data) - size + 1, 64):
-                is_odd_and_full = data[at] & 1 and data[at + size - 1] & 0x80
-                if (
-                    is_odd_and_full
-                    and n % (p := int.from_bytes(data[at : at + size], "little")) == 0
-                ):
-                    return p
-    return None
-
-
 def der(tag: int, body: bytes) -> bytes:
     size = len(body).to_bytes(1 + (len(body) > 255))
     return bytes([tag]) + (size if len(body) < 128 else bytes([128 + len(size)]) + size) + body
@@ -155,6 +128,6 @@ def write_key_file(path: Path, master: Master, key: Blob) -> Path:
 def key_in_file(path: Path, master: Master) -> RsaKey:
     key = read_key_file(path)
     size = len(key.point) - 16
-    parts = AESSIV(master.wrapping_key(key.header)).decrypt(key.wrapped, [key.point])
+    parts = master.decrypt(key)
     p, q = int.from_bytes(parts[: size // 2]), int.from_bytes(parts[size // 2 : size])
     return RsaKey.from_primes(p, q, int.from_bytes(key.point[size:]))

@@ -1,24 +1,26 @@
 """One private-key operation on the model, laid out in its RAM as the driver would."""
 
 import os
+import random
 import struct
+from collections.abc import Callable
 from pathlib import Path
 
 from csrc.core.abi import IO_SIZE, Io, Verdict
 from csrc.core.arith.big.arena import Arena
 from csrc.core.schemes.rsa import request as layout
-from regkey.forensics.dumps.chunks import Chunk
-from regkey.forensics.search.forms import Pattern
+from regkey.forensics import Chunk
 
 from ..audit.core import LIBRARY, pack_io
-from ..audit.patterns import patterns
 from ..model.model import Blob, Master
 from ..model.rsa_model import RsaKey, blind, pads, spill_key, xor
+from ..model.secrets import Secret
 from .emulator import RAM, RAM_SIZE
 from .processor import WAYS, Processor
 
 # The master key stands in for the debug registers, so it is no part of a dump.
 MASTER, ARENA, OPERANDS, IO = RAM, RAM + 0x1000, RAM + 0x4000, RAM + 0x5000
+ARENA_SIZE = layout.ARENA_SIZE
 
 
 class Operation:
@@ -81,16 +83,38 @@ class Operation:
         return int.from_bytes(self.processor.read(IO + layout.ABORT_STATUS, 4), "little")
 
     def read_arena(self) -> list[Chunk]:
-        return [Chunk(ARENA, self.processor.read(ARENA, layout.ARENA_SIZE))]
+        return [Chunk(ARENA, self.processor.read(ARENA, ARENA_SIZE))]
 
     def dump(self) -> list[Chunk]:
         """An interrupt, and then its saved registers and all of RAM."""
         registers = Chunk(0, self.processor.interrupt())
         return [registers, Chunk(ARENA, self.processor.read(ARENA, RAM + RAM_SIZE - ARENA))]
 
-    def secrets(self) -> list[Pattern]:
+    def at_random_instants(
+        self, look: Callable[[], list[Chunk]], count: int
+    ) -> list[tuple[list[Chunk], bool]]:
+        """What each look saw, and whether the operation was under way: one in twenty comes after.
+
+        Each look disturbs a copy of the machine.
+        """
+        self.run()
+        length, chance = self.processor.steps, random.Random(2015)
+        # The key is opened and wiped in the first and last hundredths, so favour the ends.
+        shares = (chance.betavariate(0.4, 0.4) if number % 20 else 1 for number in range(count))
+        sightings = []
+        self.start()
+        for step in sorted(int(share * length) for share in shares):
+            self.processor.run_to(step)
+            with self.processor.what_if():
+                sightings.append((look(), step < length))
+        if self.finish() != Verdict.OK:
+            raise AssertionError("the operation that was watched did not succeed")
+        chance.shuffle(sightings)
+        return sightings
+
+    def secrets(self) -> list[Secret]:
         r = blind(self.master, self.blob, self._octets(self.input), self._seed)
-        return patterns([*self.key.secrets(self.master), ("blind", r)])
+        return [*self.key.secrets(self.master), ("blind", r)]
 
     def _octets(self, number: int) -> bytes:
         return number.to_bytes(self.key.bits // 8)

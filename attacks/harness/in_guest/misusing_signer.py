@@ -11,9 +11,7 @@ def main(threads: str, backend: str, path: str, flaw: str) -> None:
     ctypes.c_bool.in_dll(misuse, "forget_to_wipe_k2").value = flaw == "unwiped-k2"
 
     import signer  # type: ignore[import-not-found]
-    from internals import function  # type: ignore[import-not-found]
-
-    from regkey._native import ffi
+    from internals import function, handle_of  # type: ignore[import-not-found]
 
     key, held = signer.open_key(backend, path), list[object]()
     if flaw == "master-in-ram":
@@ -24,8 +22,7 @@ def main(threads: str, backend: str, path: str, flaw: str) -> None:
         held += (Cipher(master, modes.ECB()).encryptor() for _ in range(4))
 
     def lane() -> ctypes.c_void_p:
-        handle = ctypes.c_void_p(int(ffi.cast("uintptr_t", key._handle)))
-        return ctypes.c_void_p(function("rk_lane_for", ctypes.c_void_p)(handle))
+        return ctypes.c_void_p(function("rk_lane_for", ctypes.c_void_p)(handle_of(key)))
 
     def set_up(thread: int) -> object:
         if flaw == "listing-1":
