@@ -10,9 +10,11 @@ from pathlib import Path
 from .._console import printable
 from .._errors import Error
 from .._values import Bytes, FilePath, as_bytes, c_path
-from ..forensics.dumps.chunks import MEMORY, Chunk, Dump, Gap, Unreadable
+from ..forensics.dumps.chunks import Chunk, Dump, Gap, Unreadable
 from ..forensics.dumps.decay import decay
 from ..forensics.dumps.ranges import write_lime
+from ..forensics.dumps.reading import is_read_once, read
+from ..forensics.dumps.regions import IN_MEMORY, Region
 from ..forensics.search.damaged import DamageSearch
 from ..forensics.search.exact import search_in_passes
 from ..forensics.search.findings import Findings, Hit
@@ -27,12 +29,16 @@ SHOWN = 10  # kinds of hit, and gaps
 
 
 class Capture:
-    """A dump that can be read any number of times. Get one from a victim's `capture`."""
+    """A dump that can be read any number of times.
+
+    Get one from a victim's `capture`, or wrap any dump: `Capture(forensics.read_dump(path))`.
+    """
 
     __module__ = "regkey.experiment"
 
-    def __init__(self, _memory: Dump, _registers: Iterable[Chunk] = ()) -> None:
-        self._memory, self._registers = _memory, list(_registers)
+    def __init__(self, dump: Dump, registers: Iterable[Chunk] = ()) -> None:
+        self._memory = list(dump) if is_read_once(dump) else dump
+        self._registers = list(registers)
 
     def __iter__(self) -> Iterator[Chunk | Gap]:
         return chain(self._memory, self._registers)
@@ -46,6 +52,13 @@ class Capture:
     def registers(self) -> Capture:
         """Its registers alone."""
         return Capture((), self._registers)
+
+    def read(self, address: int, size: int, place: Region | None = None) -> bytes:
+        """The bytes at an address. Raises `regkey.Error` if the capture lacks any of them.
+
+        `place`, as a hit or a chunk has it, chooses one process of several, or a register.
+        """
+        return read(self if place else self._memory, address, size, place)
 
     def decayed(self, rate: float, *, seed: int = 0) -> Capture:
         """What a cold boot leaves: its memory after `forensics.decay`, and no registers."""
@@ -149,7 +162,7 @@ def describe(hits: list[Hit]) -> list[str]:
     """One line for each secret, form and place, whole copies first."""
     lines: dict[str, str] = {}
     for hit in sorted(hits, key=lambda hit: (not hit.whole, -hit.size)):
-        place = "RAM" if hit.region == MEMORY else hit.region
+        place = "RAM" if hit.place == IN_MEMORY else hit.region
         extent = "whole" if hit.whole else f"{hit.size} bytes"
         where = f" at {hit.address:#x}" if hit.address >= 64 else ""  # else within a register
         lines.setdefault(f"{hit.secret}, {hit.form}, in {place}", f"{extent}{where}")

@@ -5,6 +5,7 @@ import re
 from .._errors import Error
 from .._values import Bytes, as_bytes
 from ..forensics.dumps.chunks import Chunk, Dump
+from ..forensics.dumps.reading import overlapping
 from ..forensics.keys.plain import PlainKey
 from ..forensics.search.exact import Search
 from ..forensics.search.forms import Pattern
@@ -25,10 +26,6 @@ def holds_wrapped(dump: Dump, key: PlainKey) -> bool:
     """Whether RegKey has loaded this key, encrypted. A public key alone has no such header."""
     x = key.number("qx").rjust(len(key.number("p")), b"\0") if key.number("qx") else b""
     public = (key.number("n") or x or key.octets("pub"))[:COMPARED]
-    wanted, tail = re.compile(WRAPPED_HEADER + re.escape(public)), b""
-    for piece in dump if len(public) == COMPARED else ():
-        if isinstance(piece, Chunk):
-            if wanted.search(tail + piece.data):
-                return True
-            tail = piece.data[-2 * COMPARED :]
-    return False
+    wanted = re.compile(WRAPPED_HEADER + re.escape(public))
+    chunks = overlapping(dump, 2 * COMPARED)
+    return len(public) == COMPARED and any(wanted.search(chunk.data) for chunk in chunks)

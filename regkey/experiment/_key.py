@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Self
@@ -17,6 +18,7 @@ from ..bench._test_key import write_ec_key, write_test_key
 from ..forensics.keys.plain import PlainKey
 from ..forensics.search.forms import Pattern
 from ..forensics.search.known import key_patterns
+from ..forensics.search.secrets import Role
 from ._nonces import Published, has_nonces, nonce_patterns
 from ._scratch import key_file
 
@@ -100,7 +102,10 @@ class KnownKey:
     def _secrets(self, signatures: Published, hash: str | None) -> Iterator[Pattern]:
         yield from self._patterns
         if published := list(signatures):
-            yield from nonce_patterns(self._plain, self._ours, published, hash)
+            yield from (
+                replace(p, role=Role.NONCE)
+                for p in nonce_patterns(self._plain, self._ours, published, hash)
+            )
 
 
 def write_key_on(curve: str, path: Path) -> None:

@@ -7,6 +7,7 @@ from ._volatility import owners, volatility
 from .dumps.chunks import Chunk, Gap
 from .dumps.decay import decay
 from .dumps.files import read_dump
+from .dumps.reading import overlapping
 from .dumps.regions import Region, Space
 from .recover.algebra import SplitTuple, solve
 from .recover.attacker import Attacker
@@ -18,17 +19,20 @@ from .search.damaged import DamagedHit
 from .search.findings import Findings, Hit
 from .search.known import find_key, find_secrets
 from .search.schedules import ScheduleHit, find_aes_keys
+from .search.secrets import Form, Role
 
 __all__ = [
     "Attacker",
     "Chunk",
     "DamagedHit",
     "Findings",
+    "Form",
     "Gap",
     "Hit",
     "PartialNonce",
     "Region",
     "RepairedHit",
+    "Role",
     "ScheduleHit",
     "Space",
     "SplitTuple",
@@ -37,6 +41,7 @@ __all__ = [
     "find_by_public_key",
     "find_key",
     "find_secrets",
+    "overlapping",
     "owners",
     "read_dump",
     "repair_ec_key",

@@ -3,7 +3,7 @@
 import json
 import textwrap
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cache
 
 from rich.console import Console
@@ -13,8 +13,9 @@ from rich.text import Text
 from .._console import Status, printable
 from .._errors import Error
 from .._public_key import load_public_key
-from .dumps.chunks import MEMORY, Doubt, Gap
+from .dumps.chunks import Doubt, Gap
 from .dumps.files import DumpFile
+from .dumps.regions import Space
 from .recover.by_public_key import find_by_public_key
 from .recover.repair import budget
 from .recover.repair.copies import RepairedHit
@@ -74,7 +75,8 @@ class Report:
     def as_json(self) -> str:
         about = {"version": JSON_VERSION, "dump": self.path, "format": self.format}
         outcome = {"verdict": VERDICTS[self.status], "complete": self.findings.complete}
-        details = asdict(self.findings, dict_factory=without_key)
+        hits, gaps = ([*map(members, each)] for each in (self.findings.hits, self.findings.gaps))
+        details = vars(self.findings) | {"hits": hits, "gaps": gaps}
         words = {"assumptions": self.assumptions, "notes": self.notes}
         return json.dumps(about | outcome | details | words, indent=2)
 
@@ -91,8 +93,9 @@ class Report:
         return "\n".join(lines)
 
 
-def without_key(members: list[tuple[str, object]]) -> dict[str, object]:
-    return {name: value for name, value in members if name != "key"}
+def members(record: Hit | Gap) -> dict[str, object]:
+    """The fields that a record's `repr` shows, which a recovered key is never among."""
+    return {each.name: getattr(record, each.name) for each in fields(record) if each.repr}
 
 
 def paragraph(heading: str, items: Iterable[str]) -> list[str]:
@@ -113,7 +116,7 @@ def first_few(lines: list[str]) -> Iterator[str]:
 
 
 def describe_hit(hit: Hit) -> str:
-    place = f"{'address' if hit.region == MEMORY else 'file offset'} {hit.address:#x}"
+    place = f"{'address' if hit.place.space is Space.MEMORY else 'file offset'} {hit.address:#x}"
     line = f"{place}: {hit.secret}, {'whole' if hit.whole else f'{hit.size} bytes'}, {hit.form}"
     if isinstance(hit, DamagedHit):
         return f"{line}, distance {hit.distance}, chance by accident {hit.chance:.0e}"

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Self
 
-from .regions import IN_FILE, IN_MEMORY, Region
+from .regions import IN_MEMORY, Region, region_named
 
 CHUNK_SIZE = 1 << 17  # so that the copies of a chunk stay in the L2 cache
 
@@ -25,8 +25,7 @@ class Chunk:
 
     def __post_init__(self) -> None:
         if self.place.text != self.region:  # the caller gave only the text
-            named = IN_FILE if self.region == FILE else Region(self.region)
-            object.__setattr__(self, "place", named)
+            object.__setattr__(self, "place", region_named(self.region))
 
     @classmethod
     def within(cls, place: Region, address: int, data: bytes) -> Self:
@@ -35,6 +34,14 @@ class Chunk:
     @property
     def end(self) -> int:
         return self.address + len(self.data)
+
+    def cut(self, start: int, end: int) -> "Chunk":
+        """The part of the chunk that lies between two addresses."""
+        if start <= self.address and self.end <= end:
+            return self
+        start = max(start, self.address)
+        data = self.data[start - self.address : max(start, end) - self.address]
+        return Chunk.within(self.place, start, data)
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from typing import SupportsFloat
 from ..._errors import Error
 from .._cffi import ffi, lib
 from .chunks import Chunk, Dump, Gap
+from .reading import is_read_once
 
 REVERSE = 0.001  # the chance that a bit leaves its ground state
 
@@ -37,7 +38,7 @@ class Decayed:
 
     @property
     def is_pipe(self) -> bool:
-        return isinstance(self._dump, Iterator) or getattr(self._dump, "is_pipe", False)
+        return is_read_once(self._dump)
 
     def __iter__(self) -> Iterator[Chunk | Gap]:
         for piece in self._dump:

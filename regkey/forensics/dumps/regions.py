@@ -1,5 +1,6 @@
 """Where in a machine or a process some bytes lie."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from enum import Enum, auto
 
@@ -33,8 +34,18 @@ class Region:
     offset: int = 0  # of the mapping in that file
     build_id: str = ""  # of that file, in hex
 
+    @property
+    def address_space(self) -> Hashable:
+        """Equal for two regions in which an address means the same byte."""
+        return (self.space, self.pid) if self.space is Space.PROCESS else self
+
     def __str__(self) -> str:
         return self.text
 
 
 IN_MEMORY, IN_FILE = Region("memory"), Region("file", Space.FILE)
+
+
+def region_named(text: str) -> Region:
+    """The region of a chunk or a hit that was made with a text alone."""
+    return IN_FILE if text == IN_FILE.text else Region(text)

@@ -8,9 +8,9 @@ from itertools import chain, product
 
 from ..._public_key import PublicKey
 from ..dumps.chunks import Dump
+from ..dumps.reading import overlapping
 from ..keys.curve import on_every_cpu
 from ..keys.schemes import Signed, curve_and_point, scheme_of
-from ..search.findings import Findings, overlapping
 from .algebra import SplitTuple, solve
 from .scalars import Scalars
 
@@ -44,7 +44,7 @@ class Attacker:
         curve = self._curve
         signatures = [self._scheme.parse(self._public_key, *pair) for pair in published]
         scalars, k1_points = Scalars(curve), set[bytes]()
-        for chunk in overlapping(dump, 4 + 2 * curve.size, Findings()):
+        for chunk in overlapping(dump, 4 + 2 * curve.size):
             scalars.add(chunk)
             starts = (header.end() for header in K1_HEADER.finditer(chunk.data))
             k1_points |= {chunk.data[start : start + 2 * curve.size] for start in starts}

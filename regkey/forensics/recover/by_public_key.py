@@ -9,9 +9,10 @@ from dataclasses import replace
 from ..._public_key import PublicKey
 from ..._values import FilePath
 from ..dumps.chunks import Chunk, Dump
+from ..dumps.reading import overlapping
 from ..keys.targets import Target, target_of
 from ..search import shields
-from ..search.findings import Findings, Hit, Listing, overlapping
+from ..search.findings import Findings, Hit, Listing, counted
 from .decayed import Repair
 from .readings import FORMS, Joined, Sighting, longest_form, sightings
 from .repair.budget import Progress
@@ -37,7 +38,7 @@ def find_by_public_key(
     if repair.is_mild:
         coverage = search.run_once(repair.watching(dump))
     else:
-        deque(overlapping(repair.watching(dump), 0, coverage), maxlen=0)
+        deque(counted(repair.watching(dump), coverage), maxlen=0)
     if search.target is not target:
         coverage.missed += ("any kind of key but bip340, for which the hex was taken",)
     return repair.finish(coverage)
@@ -62,7 +63,8 @@ class PublicKeySearch:
             self.target.missed,
         )
         findings, listing = Findings(forms=forms, missed=missed), Listing()
-        for found in self._on_every_cpu(self._blocks(overlapping(dump, self._overlap, findings))):
+        chunks = overlapping(counted(dump, findings), self._overlap)
+        for found in self._on_every_cpu(self._blocks(chunks)):
             for place, hit in found:
                 listing.add(place, hit)
         listing.write_to(findings)
@@ -72,14 +74,12 @@ class PublicKeySearch:
     def _blocks(self, chunks: Iterable[Chunk]) -> Iterator[Joined[Chunk]]:
         block = Joined[Chunk]()
         for chunk in chunks:
-            for start in range(0, len(chunk.data), BLOCK):
-                data, address = chunk.data[start : start + BLOCK + self._overlap], chunk.address
-                before = (address + start) % WORD
-                padded = bytes(before) + data + bytes(-(before + len(data)) % WORD)
-                block.add(Chunk(address + start - before, b"", chunk.region), padded)
-                if block.size >= BLOCK:
-                    yield block
-                    block = Joined()
+            before, after = chunk.address % WORD, -chunk.end % WORD
+            origin = Chunk.within(chunk.place, chunk.address - before, b"")
+            block.add(origin, bytes(before) + chunk.data + bytes(after))
+            if block.size >= BLOCK:
+                yield block
+                block = Joined()
         yield block
 
     def _on_every_cpu(self, blocks: Iterable[Joined[Chunk]]) -> Iterator[list[tuple[object, Hit]]]:
@@ -100,6 +100,6 @@ class PublicKeySearch:
 def placed(block: Joined[Chunk], seen: Sighting) -> tuple[object, Hit]:
     """A number that is read with its leading zeros and without them has one place: its low end."""
     chunk, offset = block.locate(seen.offset)
-    hit = Hit(chunk.address + offset, seen.size, seen.secret, seen.form, True, chunk.region)
+    hit = Hit.within(chunk.place, chunk.address + offset, seen.size, seen.secret, seen.form)
     low_end = hit.address + (hit.size if seen.is_big_endian else 0)
     return (hit.region, low_end, hit.secret, hit.form), hit

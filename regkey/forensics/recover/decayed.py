@@ -1,16 +1,17 @@
 """The private key of a public key, from decayed memory: in a dump, or at a place that is given."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import asdict, replace
+from collections.abc import Iterable
+from dataclasses import replace
 
 from ..._errors import Error
 from ..._public_key import PublicKey
 from ..._values import Bytes, FilePath, as_bytes
-from ..dumps.chunks import MEMORY, Chunk, Dump, Gap
+from ..dumps.chunks import Dump
 from ..dumps.decay import checked_rate
+from ..dumps.reading import Watched
+from ..dumps.regions import IN_MEMORY
 from ..keys.targets import Factor, Scalar, Target, target_of
-from ..search.exact import in_small_chunks
-from ..search.findings import Findings, Hit, overlapping
+from ..search.findings import Findings, Hit
 from .repair.budget import Budget, Progress
 from .repair.copies import Copy, RepairedHit, octets_of
 from .repair.ec import EcRepair
@@ -41,23 +42,12 @@ class Repair:
         self._leads = self._repairer.leads()
         self.is_mild = (1 - rate / 2) ** self._repairer.bits > 0.001  # a copy may be unharmed
 
-    def watching(self, dump: Dump) -> Iterator[Chunk | Gap]:
-        seen: list[Chunk | Gap] = []
-
-        def passing() -> Iterator[Chunk | Gap]:
-            for piece in in_small_chunks(dump):
-                seen.append(piece)
-                yield piece
-
-        for chunk in overlapping(passing(), self._leads.reach, Findings()):
-            self._leads.note(chunk)
-            yield from seen
-            seen.clear()
-        yield from seen
+    def watching(self, dump: Dump) -> Dump:
+        return Watched(dump, self._leads.reach, self._leads.note)
 
     def finish(self, findings: Findings) -> Findings:
         key = octets_of(self._target.key)
-        hits: list[Hit] = [RepairedHit(**asdict(hit), distance=0, key=key) for hit in findings.hits]
+        hits: list[Hit] = [RepairedHit.extending(hit, distance=0, key=key) for hit in findings.hits]
         if not hits:
             hits += self._repairer.search(self._leads, self._budget)
         gaps = findings.gaps + ([] if hits else [self._budget.gave_up(self._repairer.places)])
@@ -103,7 +93,7 @@ def repair_rsa_key(
 
 
 def copies_of(values: Iterable[Bytes], name: str) -> list[Copy]:
-    copies = [Copy(MEMORY, 0, as_bytes(value, name), is_big_endian=True) for value in values]
+    copies = [Copy(IN_MEMORY, 0, as_bytes(value, name), is_big_endian=True) for value in values]
     if any(not 16 <= len(copy.data) <= 2048 for copy in copies):
         raise Error(f"{name} must have 16 to 2,048 bytes.")
     return copies

@@ -12,6 +12,7 @@ from typing import Generic, NamedTuple, TypeVar
 from .._cffi import ffi, lib
 from ..keys.curve import c_offsets, offsets_from, random_windows
 from ..keys.targets import Found, Target
+from ..search.secrets import BASE64, BIG_ENDIAN, HEX, LITTLE_ENDIAN, LITTLE_ENDIAN_HEX, Form
 
 T = TypeVar("T")
 
@@ -51,7 +52,7 @@ class Sighting(NamedTuple):
     offset: int
     size: int
     secret: str
-    form: str
+    form: Form
     is_big_endian: bool = False
 
 
@@ -95,11 +96,11 @@ def sightings(target: Target, data: bytes) -> Iterator[Sighting]:
         zeros = max(0, width - max(widths(target)))
         offsets = windows(width, zeros=zeros) if zeros else windows(width)
         for at, secret in backwards(target, data, offsets, width, "I"):
-            yield Sighting(at, width, secret, JAVA, is_big_endian=True)
+            yield Sighting(at, width, secret, Form(JAVA), is_big_endian=True)
     for form, words in LIMBS.items():
         for count, width in shapes(target, words):
             for at, secret in as_limbs(target, data, words, count, width):
-                yield Sighting(at, count * words.size, secret, form)
+                yield Sighting(at, count * words.size, secret, Form(form))
 
 
 def widths(target: Target) -> set[int]:
@@ -121,11 +122,11 @@ def as_bytes(target: Target, data: bytes, windows: "dict[int, array[int]]") -> I
     for width, offsets in windows.items():
         if offsets:
             for at, secret in target.numbers(data, offsets, width):
-                yield Sighting(at, width, secret, "little-endian")
+                yield Sighting(at, width, secret, LITTLE_ENDIAN)
             for at, secret in backwards(target, data, offsets, width, "B"):
-                yield Sighting(at, width, secret, "big-endian", is_big_endian=True)
+                yield Sighting(at, width, secret, BIG_ENDIAN, is_big_endian=True)
             for at, secret in target.strings(data, offsets, width):
-                yield Sighting(at, width, secret, "big-endian")
+                yield Sighting(at, width, secret, BIG_ENDIAN)
 
 
 def backwards(target: Target, data: bytes, offsets: "array[int]", width: int, word: str) -> Found:
@@ -151,7 +152,7 @@ def behind_lengths(target: Target, data: bytes) -> Iterator[Sighting]:
     numbers = b"".join(data[at : at + size][::-1].ljust(width, b"\0") for at, size in places)
     offsets = random_windows(numbers, width, width, zeros=SHORTER)
     for at, secret in target.numbers(numbers, offsets, width) if offsets else ():
-        yield Sighting(*places[at // width], secret, "big-endian", is_big_endian=True)
+        yield Sighting(*places[at // width], secret, BIG_ENDIAN, is_big_endian=True)
 
 
 def decoded(target: Target, parts: Joined[T]) -> Iterator[tuple[T, Sighting]]:
@@ -172,7 +173,7 @@ def as_hex(target: Target, data: bytes) -> Iterator[Sighting]:
             digits = b"0" * zeros + data[start:end]
             runs.add((start, zeros), bytes.fromhex(digits[: len(digits) // 2 * 2].decode()))
     for (start, zeros), seen in decoded(target, runs):
-        form = "hex" if seen.form == "big-endian" else f"{seen.form} hex"
+        form = HEX if seen.form == BIG_ENDIAN else LITTLE_ENDIAN_HEX
         first = start - zeros + 2 * seen.offset
         at = max(start, first)
         yield seen._replace(offset=at, size=first + 2 * seen.size - at, form=form)
@@ -186,7 +187,7 @@ def as_pem(target: Target, data: bytes) -> Iterator[Sighting]:
         text = re.sub(rb"\s|\\[rn]", b"", block[1])
         blocks.add(block.start(1), b64decode(text + b"A" * (-len(text) % 4)))
     for origin, seen in decoded(target, blocks):
-        yield Sighting(origin, seen.size * 4 // 3, seen.secret, "base64")
+        yield Sighting(origin, seen.size * 4 // 3, seen.secret, BASE64)
 
 
 def as_limbs(target: Target, data: bytes, words: Words, count: int, width: int) -> Found:

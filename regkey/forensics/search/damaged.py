@@ -15,7 +15,8 @@ from ..dumps.decay import checked_rate
 from .exact import Search
 from .findings import Findings, Hit
 from .forms import Limbs, Pattern
-from .matchers import RUNS_PER_CALL, Match, owned
+from .matchers import RUNS_PER_CALL, Match, hit_of, owned
+from .secrets import Form
 
 MOST_DECAY = 0.5
 MOST_BYTES = 1 << 18  # of patterns. A P-256 nonce takes 1,000, and an RSA-4096 key 50,000
@@ -121,8 +122,9 @@ class DamageMatcher:
         size, address = hit.end - hit.start, chunk.address + hit.offset
         seen = chunk.data[hit.offset : hit.offset + size]
         distance = distance_between(seen, content[hit.start : hit.end])
-        where = address, size, pattern.secret, pattern.form, size == len(content), chunk.region
-        return Stretch(*where, distance, hit.evidence, address - hit.start)
+        found = hit_of(pattern, chunk, address, size, Form(pattern.form), size == len(content))
+        origin = address - hit.start
+        return Stretch.extending(found, distance=distance, evidence=hit.evidence, origin=origin)
 
 
 def distance_between(first: bytes, second: bytes) -> int:
@@ -154,5 +156,5 @@ class DamageSearch:
 
 def weighed(hit: Hit, tries: float) -> DamagedHit:
     distance, evidence = (hit.distance, hit.evidence) if isinstance(hit, Stretch) else (0, EVIDENCE)
-    where = hit.address, hit.size, hit.secret, hit.form, hit.whole, hit.region
-    return DamagedHit(*where, distance, 2 ** min(max(tries - evidence, -1000), 0))
+    chance = 2 ** min(max(tries - evidence, -1000), 0)
+    return DamagedHit.extending(hit, distance=distance, chance=chance)

@@ -5,13 +5,14 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from .._cffi import ffi
-from ..dumps.chunks import Chunk, Dump, Gap
-from .findings import Findings, Hit, Listing, overlapping
+from ..dumps.chunks import Dump
+from ..dumps.reading import overlapping
+from .findings import Findings, Hit, Listing, counted
 from .forms import Limbs, Pattern, Text
 from .matchers import ByteMatcher, LimbMatcher, Matcher, TextMatcher
 
 BYTES_PER_PASS = 8_000_000  # of patterns: their index takes 200 MiB
-LARGEST_CHUNK = 1 << 20  # a matcher needs several times as much
+
 
 # Where two of them explain the same bytes equally well, the first is believed.
 MATCHERS: dict[type[Pattern], Callable[[list[Any]], Matcher]] = {
@@ -35,7 +36,7 @@ class Search:
         findings, listing = Findings(), Listing()
         limits = {each: ffi.from_buffer("uint32_t[]", each.shortest[:]) for each in self._matchers}
         reach = max((matcher.reach for matcher in self._matchers), default=0)
-        for chunk in overlapping(in_small_chunks(dump), reach, findings):
+        for chunk in overlapping(counted(dump, findings), reach):
             if chunk.data == bytes(len(chunk.data)):
                 continue
             for matcher, shortest in limits.items():
@@ -45,15 +46,6 @@ class Search:
         listing.write_to(findings)
         findings.hits = without_echoes(findings.hits)
         return findings
-
-
-def in_small_chunks(dump: Dump) -> Iterator[Chunk | Gap]:
-    for piece in dump:
-        if isinstance(piece, Gap) or len(piece.data) <= LARGEST_CHUNK:
-            yield piece
-            continue
-        for at in range(0, len(piece.data), LARGEST_CHUNK):
-            yield Chunk(piece.address + at, piece.data[at : at + LARGEST_CHUNK], piece.region)
 
 
 def without_echoes(hits: list[Hit]) -> list[Hit]:

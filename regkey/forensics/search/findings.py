@@ -2,9 +2,12 @@
 
 from collections import Counter
 from collections.abc import Hashable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
+from typing import Any, Self
 
-from ..dumps.chunks import MEMORY, Chunk, Dump, Gap, Unreadable
+from ..dumps.chunks import Chunk, Dump, Gap, Unreadable
+from ..dumps.regions import IN_MEMORY, Region, region_named
+from .secrets import Form, Role
 
 MAX_LISTED = 100_000  # hits of each secret, and gaps
 BLANK = "the memory is only zeros or another repeated byte, so its capture failed"
@@ -12,6 +15,8 @@ BLANK = "the memory is only zeros or another repeated byte, so its capture faile
 
 @dataclass(frozen=True)
 class Hit:
+    """Where a secret lies. The strings are for people; code reads `place`, `role` and `shape`."""
+
     __module__ = "regkey.forensics"
 
     address: int
@@ -20,6 +25,37 @@ class Hit:
     form: str
     whole: bool
     region: str
+    place: Region = field(default=IN_MEMORY, kw_only=True, repr=False, compare=False)
+    role: Role = field(default=Role.VALUE, kw_only=True, repr=False, compare=False)
+    shape: Form = field(default=Form(""), kw_only=True, repr=False, compare=False)
+
+    def __post_init__(self) -> None:
+        if self.place.text != self.region:  # the caller gave only the text
+            object.__setattr__(self, "place", region_named(self.region))
+        if self.shape.text != self.form:
+            object.__setattr__(self, "shape", Form(self.form))
+
+    @classmethod
+    def within(
+        cls,
+        place: Region,
+        address: int,
+        size: int,
+        secret: str,
+        shape: Form,
+        *,
+        whole: bool = True,
+        role: Role = Role.KEY,
+        **more: Any,
+    ) -> Self:
+        """A hit made from records. `more` has the fields that a subclass adds."""
+        texts = secret, shape.text, whole, place.text
+        return cls(address, size, *texts, place=place, role=role, shape=shape, **more)
+
+    @classmethod
+    def extending(cls, hit: "Hit", **more: Any) -> Self:
+        """The same hit as one of a subclass, which adds the fields in `more`."""
+        return cls(**{each.name: getattr(hit, each.name) for each in fields(Hit)}, **more)
 
 
 @dataclass
@@ -38,6 +74,22 @@ class Findings:
     def complete(self) -> bool:
         """Whether the search covered all that the dump should hold, and so could call it clean."""
         return self.searched > 0 and all(isinstance(gap, Unreadable) for gap in self.gaps)
+
+
+def counted(dump: Dump, findings: Findings) -> Iterator[Chunk]:
+    """The dump's chunks. As they are read, `findings` records what was covered and what was not."""
+    has_memory, is_blank = False, True
+    for piece in dump:
+        if isinstance(piece, Gap):
+            if len(findings.gaps) < MAX_LISTED:
+                findings.gaps.append(piece)
+            continue
+        findings.searched += len(piece.data)
+        if is_blank and piece.place == IN_MEMORY and piece.data:
+            has_memory, is_blank = True, piece.data == bytes(piece.data[:1]) * len(piece.data)
+        yield piece
+    if has_memory and is_blank:
+        findings.gaps.append(Gap(0, 0, BLANK))
 
 
 class Listing:
@@ -68,26 +120,3 @@ class Listing:
         findings.hits = list(self._hits.values())
         for secret in self._overflowed:
             findings.gaps.append(Gap(0, 0, f"the hits of {secret} beyond {MAX_LISTED:,}"))
-
-
-def overlapping(dump: Dump, overlap: int, findings: Findings) -> Iterator[Chunk]:
-    """Each chunk, behind the end of the one before if they adjoin: a secret may straddle the two.
-
-    It records the coverage in `findings`.
-    """
-    tail, has_memory, is_blank = Chunk(0, b""), False, True
-    for piece in dump:
-        if isinstance(piece, Gap):
-            if len(findings.gaps) < MAX_LISTED:
-                findings.gaps.append(piece)
-            continue
-        findings.searched += len(piece.data)
-        if is_blank and piece.region == MEMORY and piece.data:
-            has_memory, is_blank = True, piece.data == bytes(piece.data[:1]) * len(piece.data)
-        if (tail.end, tail.region) == (piece.address, piece.region):
-            piece = Chunk(tail.address, tail.data + piece.data, piece.region)
-        yield piece
-        kept = piece.data[max(0, len(piece.data) - overlap) :]
-        tail = Chunk(piece.end - len(kept), kept, piece.region)
-    if has_memory and is_blank:
-        findings.gaps.append(Gap(0, 0, BLANK))

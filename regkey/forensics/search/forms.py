@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from itertools import accumulate, cycle, pairwise, takewhile
 
+from .secrets import Role
+
 TEXT_SIZES = {"base64": 11, "base64url": 11, "openssl -text": 23}
 WIDTHS = range(4, 64)  # of limbs, in bits
 DECIMAL_WIDTHS = range(1, 20)  # in digits
@@ -21,6 +23,7 @@ class Pattern:
     form: str
     data: bytes = field(repr=False)
     only_whole: bool = False
+    role: Role = Role.VALUE
 
     @property
     def shortest_hit(self) -> int:

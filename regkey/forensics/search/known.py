@@ -23,6 +23,7 @@ from .forms import (
     word_forms,
 )
 from .schedules import schedule_forms
+from .secrets import Role
 
 LONGEST_NUMBER = 2048  # bytes. A longer secret is searched for only as bytes, hex and base64.
 
@@ -97,7 +98,7 @@ def key_patterns(path: FilePath, passphrase_file: FilePath | None = None) -> Ite
     readers = [globals()[family.secrets] for family in FAMILIES.values()]
     for reader in dict.fromkeys([*readers, raw_secrets, dsa_secrets]):
         if patterns := list(reader(key)):
-            yield from patterns
+            yield from (replace(each, role=Role.KEY) for each in patterns)
             return
     raise unsupported(key)
 

@@ -10,6 +10,7 @@ from .._cffi import ffi, lib
 from ..dumps.chunks import Chunk
 from .findings import Hit
 from .forms import Limbs, Pattern
+from .secrets import Form
 
 RUNS_PER_CALL = 256
 MAX_REACH = 8192  # a longer copy of limbs or text, if two chunks share it, is two hits
@@ -27,6 +28,12 @@ class Matcher(Hashable, Protocol):
     shortest: "array[int]"  # each pattern's least length of a match
 
     def matches(self, chunk: Chunk, shortest: Handle) -> Iterator[Match]: ...
+
+
+def hit_of(pattern: Pattern, chunk: Chunk, address: int, size: int, form: Form, whole: bool) -> Hit:
+    return Hit.within(
+        chunk.place, address, size, pattern.secret, form, whole=whole, role=pattern.role
+    )
 
 
 def all_runs(
@@ -66,7 +73,14 @@ class ByteMatcher:
         for run in self._runs(chunk.data, len(chunk.data), shortest):
             pattern, address = self._patterns[run.pattern], chunk.address + run.offset
             whole = run.size == len(pattern.data)
-            hit = Hit(address, run.size, pattern.secret, pattern.form, whole, chunk.region)
+            hit = hit_of(
+                pattern,
+                chunk,
+                address,
+                run.size,
+                Form(pattern.form, pattern.shortest_hit > 8),
+                whole,
+            )
             yield Match(hit, run.pattern, run.size, address - run.start)
 
 
@@ -96,7 +110,9 @@ class TextMatcher(ByteMatcher):
             start, end = offsets[run.offset], offsets[run.offset + run.size - 1] + 1
             pattern, whole = self._patterns[run.pattern], run.size == self._sizes[run.pattern]
             form = pattern.form + manner_of(bytes(chunk.data[start:end]), pattern.form)
-            hit = Hit(chunk.address + start, end - start, pattern.secret, form, whole, chunk.region)
+            hit = hit_of(
+                pattern, chunk, chunk.address + start, end - start, Form(form, True), whole
+            )
             yield Match(hit, run.pattern, run.size, hit.address)
 
 
@@ -137,7 +153,7 @@ class LimbMatcher:
                     layout_of(pattern, run, big_endian),
                     run.count == self._counts[run.row],
                 )
-                hit = Hit(address, extent, pattern.secret, form, whole, chunk.region)
+                hit = hit_of(pattern, chunk, address, extent, Form(form), whole)
                 found = chunk.data[address - chunk.address : address - chunk.address + extent]
                 if not bytes(found).replace(b"\0", b"").isdigit():  # which is simply decimal text
                     yield Match(hit, run.row, run.count, address)

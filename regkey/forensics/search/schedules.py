@@ -7,10 +7,12 @@ from itertools import product
 from ..._values import Handle
 from .._cffi import ffi, lib
 from ..dumps.chunks import Dump
+from ..dumps.reading import overlapping
 from ..recover.repair.aes import repair_schedules
 from ..recover.repair.budget import Progress
-from .findings import Findings, Hit, Listing, overlapping
+from .findings import Findings, Hit, Listing, counted
 from .forms import Pattern
+from .secrets import Form
 
 AT_ONCE = 256
 FORMS = (
@@ -50,16 +52,15 @@ def find_aes_keys(
         return repair_schedules(dump, decay, effort, progress)
     findings, listing = Findings(forms=FORMS, missed=MISSED), Listing()
     schedules = ffi.new("struct schedule[]", AT_ONCE)
-    for chunk in overlapping(dump, lib.SCHEDULE_MAX, findings):
+    for chunk in overlapping(counted(dump, findings), lib.SCHEDULE_MAX):
         position, size = ffi.new("size_t *"), len(chunk.data)
         while position[0] < size:
             count = lib.schedules_find(chunk.data, size, position, schedules, AT_ONCE)
             for found in schedules[0:count]:
                 key = bytes(found.key)[: found.form.key_size]
                 place = chunk.address + found.offset, found.size
-                names = f"AES-{8 * len(key)} key", name_of(found.form)
-                listing.add(
-                    (chunk.region, place), ScheduleHit(*place, *names, True, chunk.region, key)
-                )
+                names = f"AES-{8 * len(key)} key", Form(name_of(found.form))
+                hit = ScheduleHit.within(chunk.place, *place, *names, key=key)
+                listing.add((chunk.region, place), hit)
     listing.write_to(findings)
     return findings

@@ -16,8 +16,10 @@ from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 
 from .._cffi import lib
 from ..dumps.chunks import Chunk, Dump, Gap
+from ..dumps.reading import Watched, is_read_once, overlapping, parts_at
+from ..dumps.regions import Region
 from ..keys.curve import offsets_from
-from .findings import Findings, overlapping
+from .findings import Findings
 
 PREKEY_SIZE = 1 << 14
 KEY_SIZES = range(64, 1 << 14, 16)
@@ -32,11 +34,9 @@ FORM = "ssh-agent's shielded keys"
 MISSED = "in physical memory, a shielded key that lies under two page tables"
 ONLY_ONCE = "what may be a key that ssh-agent has shielded. That needs a file, not a pipe"
 
-Page = tuple[str, int]  # a region and an address
-
 
 class Shield(NamedTuple):
-    region: str
+    place: Region
     address: int  # of its fields, in the dump
     key: range  # addresses in its process
     prekey: range
@@ -47,42 +47,31 @@ class Shield(NamedTuple):
 
 def past_shields(search: Callable[[Dump], Findings], dump: Dump) -> Findings:
     """Run `search` on the dump, and on each key that can be unshielded from it."""
-    findings = search(noted := Noted(dump))
-    if len(noted.shields) > MOST:
+    noted: dict[Shield, None] = {}
+
+    def note(chunk: Chunk) -> None:
+        if len(noted) <= MOST:
+            noted.update(dict.fromkeys(shields_in(chunk)))
+
+    findings = search(Watched(dump, FIELDS.size - 1, note))
+    if len(noted) > MOST:
         findings.gaps.append(Gap(0, 0, f"the keys that ssh-agent has shielded, beyond {MOST:,}"))
-    shields = list(islice(noted.shields, MOST))
-    if shields and (isinstance(dump, Iterator) or getattr(dump, "is_pipe", False)):
+    shields = list(islice(noted, MOST))
+    if shields and is_read_once(dump):
         findings.gaps += (Gap(shield.address, FIELDS.size, ONLY_ONCE) for shield in shields)
     elif shields and (keys := list(dict.fromkeys(unshielded(dump, shields)))):
-        hits = search(keys).hits
-        findings.hits += (replace(hit, form=f"{hit.form}, shielded by OpenSSH") for hit in hits)
+        for hit in search(keys).hits:
+            shape = replace(hit.shape, text=f"{hit.form}, shielded by OpenSSH")
+            findings.hits.append(replace(hit, form=shape.text, shape=shape))
     return findings
 
 
-class Noted:
-    """A dump that notes the shields in it as it is read."""
-
-    def __init__(self, dump: Dump) -> None:
-        self._dump = dump
-        self.shields: dict[Shield, None] = {}
-
-    def __iter__(self) -> Iterator[Chunk | Gap]:
-        tail = Chunk(0, b"")
-        for piece in self._dump:
-            if isinstance(piece, Chunk) and len(self.shields) <= MOST:
-                if (tail.end, tail.region) == (piece.address, piece.region):
-                    self._note(replace(tail, data=tail.data + piece.data[: FIELDS.size]))
-                self._note(piece)
-                kept = bytes(piece.data[-FIELDS.size :])
-                tail = Chunk(piece.end - len(kept), kept, piece.region)
-            yield piece
-
-    def _note(self, chunk: Chunk) -> None:
-        for start in (at - 24 for at in words_equal(chunk, 2**64 - 1, PREKEY_SIZE) if at >= 24):
-            key, size, prekey, _ = FIELDS.unpack_from(chunk.data, start)
-            if size in KEY_SIZES and key in HEAP and prekey in HEAP and key != prekey:
-                spans = range(key, key + size), range(prekey, prekey + PREKEY_SIZE)
-                self.shields[Shield(chunk.region, chunk.address + start, *spans)] = None
+def shields_in(chunk: Chunk) -> Iterator[Shield]:
+    for start in (at - 24 for at in words_equal(chunk, 2**64 - 1, PREKEY_SIZE) if at >= 24):
+        key, size, prekey, _ = FIELDS.unpack_from(chunk.data, start)
+        if size in KEY_SIZES and key in HEAP and prekey in HEAP and key != prekey:
+            spans = range(key, key + size), range(prekey, prekey + PREKEY_SIZE)
+            yield Shield(chunk.place, chunk.address + start, *spans)
 
 
 def words_equal(chunk: Chunk, mask: int, value: int) -> Iterable[int]:
@@ -101,15 +90,19 @@ def unshielded(dump: Dump, shields: list[Shield]) -> Iterator[Chunk]:
         for shield in shields
         for table in tables.get(shield.address & -PAGE, ())
     )
-    pages = read(dump, {(shield.region, at) for shield, frames in maps for at in frames.values()})
+    wanted = {(shield.place.text, at) for shield, frames in maps for at in frames.values()}
+    pages = {page: bytearray(PAGE) for page in wanted}  # what the dump lacks stays zeros
+    for at, part in parts_at(dump, (at for _, at in wanted), PAGE):
+        if page := pages.get((part.region, at)):
+            page[part.address - at : part.end - at] = part.data
     for shield, frames in maps:
-        memory = {page: pages[shield.region, frame] for page, frame in frames.items()}
+        memory = {page: pages[shield.place.text, frame] for page, frame in frames.items()}
         secret = sha512(bytes_at(shield.prekey, memory)).digest()
         cipher = Cipher(algorithms.AES(secret[:32]), modes.CTR(secret[32:48]))
         plain = cipher.decryptor().update(bytes_at(shield.key, memory))
         if plain.startswith(bytes(3)):  # the length of its type's name
             address = frames[shield.key.start & -PAGE] + shield.key.start % PAGE
-            yield Chunk(address, plain, shield.region)
+            yield Chunk.within(shield.place, address, plain)
 
 
 def bytes_at(span: range, memory: dict[int, bytearray]) -> bytes:
@@ -120,23 +113,10 @@ def bytes_at(span: range, memory: dict[int, bytearray]) -> bytes:
 def page_tables(dump: Dump, frames: set[int]) -> dict[int, list[tuple[int, ...]]]:
     """For each frame, the pages that have an entry which gives it to a process."""
     found: dict[int, list[tuple[int, ...]]] = {frame: [] for frame in frames if frame <= FRAME}
-    for chunk in overlapping(dump, PAGE, Findings()):
+    for chunk in overlapping(dump, PAGE):
         for frame, tables in found.items():
             for at in words_equal(chunk, FRAME | USER_PAGE, frame | USER_PAGE):
                 start = at - (chunk.address + at) % PAGE
                 if 0 <= start <= len(chunk.data) - PAGE and len(tables) < MOST:
                     tables.append(struct.unpack_from(f"<{ENTRIES}Q", chunk.data, start))
     return found
-
-
-def read(dump: Dump, wanted: set[Page]) -> dict[Page, bytearray]:
-    """What the dump lacks is zeros."""
-    pages = {page: bytearray(PAGE) for page in wanted}
-    for chunk in (piece for piece in dump if isinstance(piece, Chunk)):
-        for address in range(chunk.address & -PAGE, chunk.end, PAGE):
-            if page := pages.get((chunk.region, address)):
-                start, end = max(address, chunk.address), min(address + PAGE, chunk.end)
-                page[start - address : end - address] = chunk.data[
-                    start - chunk.address : end - chunk.address
-                ]
-    return pages

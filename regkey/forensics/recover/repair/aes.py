@@ -9,9 +9,10 @@ from typing import NamedTuple
 from ..._cffi import ffi, lib
 from ...dumps.chunks import Chunk, Dump
 from ...dumps.decay import checked_rate
+from ...dumps.reading import overlapping
 from ...search.damaged import distance_between
-from ...search.exact import in_small_chunks
-from ...search.findings import Findings, overlapping
+from ...search.findings import Findings, counted
+from ...search.secrets import Form
 from .budget import Budget, Progress
 from .copies import Copy, RepairedHit, evidence
 
@@ -38,7 +39,7 @@ def repair_schedules(dump: Dump, rate: float, effort: float, progress: Progress 
     budget, findings = Budget({ROUNDS: ALLOWANCE}, effort, progress), Findings()
     findings.forms, findings.missed = FORMS, MISSED
     suspects: dict[Suspect, None] = {}
-    for chunk in overlapping(in_small_chunks(dump), lib.SCHEDULE_MAX, findings):
+    for chunk in overlapping(counted(dump, findings), lib.SCHEDULE_MAX):
         suspects |= dict.fromkeys(suspects_in(chunk, rate))
         if len(suspects) > 2 * MOST_KEPT:
             suspects = dict.fromkeys(nlargest(MOST_KEPT, suspects, key=merit))
@@ -47,7 +48,7 @@ def repair_schedules(dump: Dump, rate: float, effort: float, progress: Progress 
     def is_open(suspect: Suspect) -> bool:
         """A schedule keeps most of its relations when it is read a little early or late."""
         start, end = suspect.copy.address, suspect.copy.address + len(suspect.copy.data)
-        near = (hit for hit in hits if hit.region == suspect.copy.region)
+        near = (hit for hit in hits if hit.region == suspect.copy.place.text)
         return all(min(end, h.address + h.size) - max(start, h.address) < 32 for h in near)
 
     ranked = sorted(suspects, key=merit, reverse=True)
@@ -69,7 +70,7 @@ def suspects_in(chunk: Chunk, rate: float) -> Iterator[Suspect]:
         count = lib.suspects_find(chunk.data, len(chunk.data), position, rate, found, len(found))
         for each in found[0:count]:
             data = chunk.data[each.offset : each.offset + 4 * (each.key_size + 28)]
-            copy = Copy(chunk.region, chunk.address + each.offset, data)
+            copy = Copy(chunk.place, chunk.address + each.offset, data)
             yield Suspect(each.merit, each.key_size, copy)
 
 
@@ -85,9 +86,10 @@ def repaired(suspect: Suspect, rate: float) -> tuple[int, RepairedHit | None]:
         schedule = ffi.new("uint8_t[]", len(copy.data))
         lib.schedule_write(key, (size, False, swapped, False), schedule)
         if outcome and fit_of(bytes(schedule), copy, rate) >= 8 * size + EVIDENCE:
-            form = "AES schedule" + ", little-endian words" * swapped
-            where = copy.address, len(schedule), f"AES-{8 * size} key", form, True, copy.region
-            hit = RepairedHit(*where, distance_between(bytes(schedule), copy.data), bytes(key))
+            form = Form("AES schedule" + ", little-endian words" * swapped)
+            where = copy.place, copy.address, len(schedule), f"AES-{8 * size} key", form
+            distance = distance_between(bytes(schedule), copy.data)
+            hit = RepairedHit.within(*where, distance=distance, key=bytes(key))
             return ROUNDS_EACH, hit
     return 2 * ROUNDS_EACH, None
 

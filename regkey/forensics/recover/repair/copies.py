@@ -7,7 +7,9 @@ from itertools import pairwise
 from math import exp, log, log2, sqrt
 
 from ...dumps.decay import REVERSE
+from ...dumps.regions import Region
 from ...search.findings import Hit
+from ...search.secrets import BIG_ENDIAN, LITTLE_ENDIAN
 
 PAGE = 4096  # a ground state is taken to hold for one at least
 # The stated rate is the attacker's guess. These are shares of it, each with its prior weight.
@@ -26,7 +28,7 @@ class RepairedHit(Hit):
 
 @dataclass(frozen=True)
 class Copy:
-    region: str
+    place: Region
     address: int
     data: bytes = field(repr=False)
     is_big_endian: bool = False
@@ -49,15 +51,15 @@ class Copy:
 
     def hit(self, secret: str, value: int, key: int) -> RepairedHit:
         """As a copy of `value`."""
-        size, form = len(self.data), "big-endian" if self.is_big_endian else "little-endian"
+        size, form = len(self.data), BIG_ENDIAN if self.is_big_endian else LITTLE_ENDIAN
         distance = ((self.value ^ value) % 256**size).bit_count()
-        where = self.address, size, secret, form, True, self.region
-        return RepairedHit(*where, distance, octets_of(key))
+        where = self.place, self.address, size, secret, form
+        return RepairedHit.within(*where, distance=distance, key=octets_of(key))
 
     @property
     def low_end(self) -> tuple[str, int]:
         """The same for a number that is read with more leading bytes."""
-        return self.region, self.address + len(self.data) * self.is_big_endian
+        return self.place.text, self.address + len(self.data) * self.is_big_endian
 
 
 def octets_of(number: int) -> bytes:

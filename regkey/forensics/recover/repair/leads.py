@@ -67,7 +67,7 @@ class Anchor:
         offset = address - self.around.address
         data = self.around.data[max(offset, 0) : offset + size]
         fits = len(data) == size
-        return Copy(self.around.region, address, data, self.is_big_endian) if fits else None
+        return Copy(self.around.place, address, data, self.is_big_endian) if fits else None
 
 
 class Leads:
@@ -98,7 +98,7 @@ class Leads:
         for (width, frame), kept in self._framed.items():
             for address, fit in self._blobs(chunk, width, frame, self._least[width, frame]):
                 offset = address - chunk.address
-                kept[Copy(chunk.region, address, chunk.data[offset : offset + width])] = fit
+                kept[Copy(chunk.place, address, chunk.data[offset : offset + width])] = fit
             if len(kept) > 2 * MOST_KEPT:
                 best = nlargest(MOST_KEPT, kept.items(), key=second)
                 self._framed[width, frame], self._least[width, frame] = dict(best), best[-1][1]
@@ -109,13 +109,13 @@ class Leads:
         for anchor in self.anchors:
             marks[anchor.around.region].append((anchor.start, anchor.end))
         for copy in also_near:
-            marks[copy.region].append((copy.address, copy.address + len(copy.data)))
+            marks[copy.place.text].append((copy.address, copy.address + len(copy.data)))
         for spans in marks.values():
             spans.sort()
 
         def gap(copy: Copy) -> int:
             """Negative if it overlaps."""
-            spans, end = marks[copy.region], copy.address + width
+            spans, end = marks[copy.place.text], copy.address + width
             at = bisect(spans, (copy.address,))
             gaps = (max(a - end, copy.address - b) for a, b in spans[max(at - 2, 0) : at + 2])
             return min(gaps, default=WORD)
@@ -137,11 +137,13 @@ class Leads:
 
     def _note_anchor(self, chunk: Chunk, hit: Stretch) -> None:
         end, name = hit.origin + self._public[hit.secret, hit.form], (hit.region, hit.origin)
-        low = max(hit.origin - NEAR - chunk.address, 0)
-        data = chunk.data[low : end + self._after - chunk.address]
+        around = chunk.cut(hit.origin - NEAR, end + self._after)
         known = self._anchors.get((*name, hit.form))
-        if len(data) > len(known.around.data) if known else len(self._anchors) < MOST_ANCHORS:
-            around = Chunk(chunk.address + low, data, chunk.region)
+        if (
+            len(around.data) > len(known.around.data)
+            if known
+            else len(self._anchors) < MOST_ANCHORS
+        ):
             self._anchors[*name, hit.form] = Anchor(hit.origin, end, "big" in hit.form, around)
 
     def _nearby(self, width: int) -> Iterator[Copy]:

@@ -66,7 +66,7 @@ class Modulus:
         octets, steps = seen.to_bytes(8 * HIGH_WORDS, "little"), self._steps(divisors)
         best = lib.exponent_match(octets, steps, len(divisors), self.e, rate)
         ratio, low = Fraction(best.k, divisors[best.step]), self.half + 16
-        top = Copy(d.region, d.address, (d.value >> low).to_bytes(len(d.data)), True)
+        top = Copy(d.place, d.address, (d.value >> low).to_bytes(len(d.data)), True)
         bits = self.n.bit_length() - low - 16  # DER's header may lie above
         is_right = best.k and is_copy_of(top, self.n * ratio // self.e >> low, bits, rate)
         return self.e * len(divisors), ratio if is_right else None
