@@ -4,8 +4,9 @@ import struct
 from collections.abc import Iterable
 from pathlib import Path
 
-from ..forensics.dumps.chunks import MEMORY, Chunk, Dump, Unreadable
+from ..forensics.dumps.chunks import Chunk, Dump, Unreadable
 from ..forensics.dumps.elf import ET_CORE, MANY, PT_LOAD
+from ..forensics.dumps.regions import Space
 
 FILE_HEADER = struct.Struct("<4s5B7x2HI3QI6H")
 SEGMENT = struct.Struct("<2I6Q")
@@ -21,7 +22,7 @@ def write_core(memory: Dump, registers: Iterable[Chunk], path: Path) -> None:
     for piece in memory:
         if isinstance(piece, Chunk):
             if not loads or loads[-1][0] + loads[-1][1] != piece.address or not loads[-1][1]:
-                loads.append([piece.address, 0, 0, piece.region == MEMORY])
+                loads.append([piece.address, 0, 0, piece.place.space is Space.MEMORY])
             loads[-1][1:3] = 2 * [loads[-1][1] + len(piece.data)]
         elif not isinstance(piece, Unreadable):
             loads.append([piece.address, 0, max(piece.size, 1), False])

@@ -12,6 +12,7 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from ..forensics.dumps.chunks import Chunk
+from ..forensics.dumps.regions import Region, Space
 from ._mappings import parse_mappings
 from ._scratch import room_for
 from ._symbols import Code, code_named, is_library, start_of
@@ -118,4 +119,6 @@ def registers_of(guest: Guest) -> Iterator[Chunk]:
             for name, digits in REGISTER.findall(cpu)
         }
         values["dr0-dr3"] = b"".join(values.pop(f"dr{debug}", b"") for debug in range(4))
-        yield from (Chunk(0, data, f"{name} of CPU {number}") for name, data in values.items())
+        for name, data in values.items():
+            place = Region(f"{name} of CPU {number}", Space.REGISTER, name, thread=number)
+            yield Chunk.within(place, 0, data)

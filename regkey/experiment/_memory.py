@@ -4,13 +4,15 @@ import os
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from ..forensics.dumps.chunks import CHUNK_SIZE, Chunk, Gap, Unreadable
+from ..forensics.dumps.regions import Region, Space
+from ._images import Read, build_id, end_of_image
 from ._mappings import PAGE, Mapping, mappings_of, name_of
 from ._pages import Pagemap, runs
 from ._shared import OPEN_MEMORY, Descriptor, Descriptors, data_in, file_behind, merged, uncovered
-from ._symbols import image_size
 
 # The kernel maps these into every process. They are not the process's memory.
 KERNEL_PAGES = ("[vvar]", "[vvar_vclock]", "[vsyscall]")
@@ -23,11 +25,12 @@ Mincore = Callable[[range, range], bytes | None]
 
 
 def read_memory(
-    tid: int, owner: str, own: Descriptors, everyones: Descriptors, mincore: Mincore
+    tid: int, owner: Region, own: Descriptors, everyones: Descriptors, mincore: Mincore
 ) -> Iterator[Chunk | Gap]:
-    """Every page that holds anything, whatever its protection. A region is "MAPPING of `owner`".
+    """Every page that holds anything, whatever its protection.
 
-    `own` are the process's descriptors, and `everyones` those of all the victim's processes.
+    `owner` names the process. `own` are its descriptors, and `everyones` are those of all the
+    victim's processes.
     """
     with (
         Path(f"/proc/{tid}/mem").open("rb", buffering=0) as memory,
@@ -37,11 +40,19 @@ def read_memory(
         # Read after mincore's answers, this shows any page that has gone to swap meanwhile.
         mappings = [m for m in mappings_of(tid, "smaps") if m.path not in KERNEL_PAGES]
         reader = Reader(tid, memory.fileno(), Pagemap(pagemap.fileno()), everyones, resident)
-        for mapping, name in named(mappings, memory.fileno()):
-            yield from reader.read(mapping, f"{name} of {owner}")
+        for mapping, region in regions_of(mappings, owner, partial(try_read, memory.fileno())):
+            yield from reader.read(mapping, region)
     for file, descriptor in own.items():
         shared = [m for m in mappings if m.file == file and m.is_shared]
-        region = f"{name_of(descriptor.target)} (descriptor {descriptor.link.name}) of {owner}"
+        name = name_of(descriptor.target)
+        region = replace(
+            owner,
+            text=f"{name} (descriptor {descriptor.link.name}) of {owner}",
+            space=Space.DESCRIPTOR,
+            name=name,
+            span=range(descriptor.size),
+            path=descriptor.target,
+        )
         yield from read_unmapped(descriptor, shared, region)
 
 
@@ -58,25 +69,41 @@ def ask_for_resident_pages(
                     yield mapping.span, list(runs(pages.translate(LOWEST_BIT), mapping.start))
 
 
-def named(mappings: list[Mapping], memory: int) -> Iterator[tuple[Mapping, str]]:
-    """Each mapping with its name. Static data runs on past its file, and keeps the file's name.
+def regions_of(
+    mappings: list[Mapping], owner: Region, read: Read
+) -> Iterator[tuple[Mapping, Region]]:
+    """Each mapping with its region. Static data runs on past its file, and counts as that file's.
 
     Linux may have merged that data with the next anonymous mapping, which is then split off again.
     """
+    programs = {m.file for m in mappings if m.has_file and "x" in m.access and not m.is_shared}
+    starts = {m.file: m.start for m in reversed(mappings) if m.file in programs and not m.offset}
+    build_ids = {file: build_id(read, start) for file, start in starts.items()}
+
+    def placed(part: Mapping, source: Mapping) -> tuple[Mapping, Region]:
+        return part, replace(
+            owner,
+            text=f"{source.name} of {owner}",
+            name=source.name,
+            span=part.span,
+            path=source.path if source.has_file else "",
+            offset=source.offset + part.start - source.start if source.has_file else 0,
+            build_id=build_ids.get(source.file, ""),
+        )
+
     bases: dict[tuple[int, int], int] = {}
-    image, image_end = "", 0
+    data, data_end = None, 0
     for mapping in mappings:
         if mapping.has_file and not mapping.offset and not mapping.is_shared:
             bases[mapping.file] = mapping.start
         if mapping.access == "rw-p" and bases.get(mapping.file, mapping.start) != mapping.start:
-            base = bases[mapping.file]
-            image, image_end = mapping.name, base + image_size(try_read(memory, base, PAGE))
-        if mapping.path or mapping.start >= image_end:
-            yield mapping, mapping.name
+            data, data_end = mapping, end_of_image(read, bases[mapping.file])
+        if not data or mapping.path or mapping.start >= data_end:
+            yield placed(mapping, mapping)
             continue
-        yield replace(mapping, end=min(mapping.end, image_end)), image
-        if mapping.end > image_end:
-            yield replace(mapping, start=image_end), mapping.name
+        yield placed(replace(mapping, end=min(mapping.end, data_end)), data)
+        if mapping.end > data_end:
+            yield placed(replace(mapping, start=data_end), mapping)
 
 
 @dataclass
@@ -87,7 +114,7 @@ class Reader:
     descriptors: Descriptors
     resident: dict[range, list[range]]
 
-    def read(self, mapping: Mapping, region: str) -> Iterator[Chunk | Gap]:
+    def read(self, mapping: Mapping, region: Region) -> Iterator[Chunk | Gap]:
         is_device = re.search(r"VmFlags:.* (io|pf)\b", mapping.details)
         if is_device or mapping.path == SECRET_MEMORY:
             yield unreadable(mapping.start, len(mapping.span), region)
@@ -110,11 +137,11 @@ class Reader:
         for span in merged(spans):
             yield from self._read_span(span, region, mapping.counts("Swap"))
 
-    def _read_span(self, span: range, region: str, has_swap: bool) -> Iterator[Chunk | Gap]:
+    def _read_span(self, span: range, region: Region, has_swap: bool) -> Iterator[Chunk | Gap]:
         address = span.start
         while address < span.stop:
             if data := try_read(self.memory, address, min(CHUNK_SIZE, span.stop - address)):
-                yield Chunk(address, data, region)
+                yield Chunk.within(region, address, data)
                 address += len(data)
                 continue
             # Nothing is lost in a guard page, or past the end of a file.
@@ -126,7 +153,7 @@ class Reader:
 
 
 def read_unmapped(
-    descriptor: Descriptor, mappings: list[Mapping], region: str
+    descriptor: Descriptor, mappings: list[Mapping], region: Region
 ) -> Iterator[Chunk | Gap]:
     """What an open piece of shared memory holds outside its mappings. Addresses are offsets."""
     parts = list(uncovered(range(descriptor.size), map(offsets_of, mappings)))
@@ -141,13 +168,13 @@ def read_unmapped(
             yield Gap(0, descriptor.size, f"{region} cannot be read")
 
 
-def read_file(file: int, offsets: range, region: str, shift: int = 0) -> Iterator[Chunk | Gap]:
+def read_file(file: int, offsets: range, region: Region, shift: int = 0) -> Iterator[Chunk | Gap]:
     """A file's data. Each address is `shift` more than its offset."""
     for span in data_in(file, offsets):
         for at in span[::CHUNK_SIZE]:
             size = min(CHUNK_SIZE, span.stop - at)
             if data := try_read(file, at, size):
-                yield Chunk(at + shift, data, region)
+                yield Chunk.within(region, at + shift, data)
             if len(data) < size:
                 yield Gap(at + shift + len(data), size - len(data), f"{region} cannot be read")
 
@@ -155,7 +182,7 @@ def read_file(file: int, offsets: range, region: str, shift: int = 0) -> Iterato
 def try_read(file: int, offset: int, size: int) -> bytes:
     try:
         return os.pread(file, size, offset)
-    except OSError:
+    except (OSError, OverflowError):  # a victim's headers may give any address
         return b""
 
 
@@ -167,5 +194,5 @@ def whole_pages(start: int, stop: int) -> range:
     return range(start - start % PAGE, stop + -stop % PAGE)
 
 
-def unreadable(address: int, size: int, region: str) -> Unreadable:
+def unreadable(address: int, size: int, region: Region) -> Unreadable:
     return Unreadable(address, size, f"{region}, which the kernel lets nobody read")

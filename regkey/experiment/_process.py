@@ -18,6 +18,7 @@ from typing import Any
 from .._errors import Error
 from .._values import FilePath, c_path
 from ..forensics.dumps.chunks import Chunk, Gap
+from ..forensics.dumps.regions import Region, Space
 from ._capture import Capture
 from ._mappings import mappings_of
 from ._memory import read_memory
@@ -308,29 +309,24 @@ class Process(Victim):
         if not threads:
             raise self._failure("has gone, and left no memory to capture")
         leaders = {thread.pid: thread.tid for thread in reversed(threads)}
-        names = {pid: self._name_of(pid) for pid in sorted(leaders)}
+        owners = {pid: self._owner(pid) for pid in sorted(leaders)}
 
         def memory() -> Iterator[Chunk | Gap]:
             own = {pid: descriptors_of(tid) for pid, tid in leaders.items()}
             everyones = {file: found for each in own.values() for file, found in each.items()}
-            for pid, name in names.items():
+            for pid, owner in owners.items():
                 mincore = partial(self._ask, "resident", pid)
-                yield from read_memory(leaders[pid], name, own[pid], everyones, mincore)
+                yield from read_memory(leaders[pid], owner, own[pid], everyones, mincore)
 
-        registers = [
-            Chunk(0, content, f"{register} of {thread_name(thread)}{names[thread.pid]}")
-            for thread in threads
-            for register, content in thread.registers()
-        ]
+        registers = [chunk for thread in threads for chunk in thread.chunks(owners[thread.pid])]
         return Capture(Spool(memory()), registers)
 
-    def _name_of(self, pid: int) -> str:
+    def _owner(self, pid: int) -> Region:
+        """A whole process as a region, from which its mappings' and registers' are made."""
+        if pid == self.pid:
+            return Region(self._name, Space.PROCESS, process=self._name, pid=pid)
         name = os.fsdecode(Path(f"/proc/{pid}/comm").read_bytes()).removesuffix("\n")
-        return self._name if pid == self.pid else f"{name} (pid {pid})"
-
-
-def thread_name(thread: Thread) -> str:
-    return "" if thread.tid == thread.pid else f"thread {thread.tid} of "
+        return Region(f"{name} (pid {pid})", Space.PROCESS, process=name, pid=pid)
 
 
 def end(tracer: subprocess.Popen[bytes], connection: Connection, owner: int) -> None:

@@ -1,10 +1,12 @@
 """A thread's registers, as ptrace gives them."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 from ..forensics._cffi import lib
+from ..forensics.dumps.chunks import Chunk
+from ..forensics.dumps.regions import Region, Space
 from ._tracer.x86 import I386, NAMES, Registers
 
 GENERAL = NAMES[: NAMES.index("orig_rax")]
@@ -36,6 +38,13 @@ class Thread:
     def address(self) -> int:
         """The address of its next instruction."""
         return Registers(self.general).address
+
+    def chunks(self, owner: Region) -> Iterator[Chunk]:
+        """A chunk for each register. `owner` names the thread's process."""
+        whose = owner.text if self.tid == self.pid else f"thread {self.tid} of {owner}"
+        thread = replace(owner, space=Space.REGISTER, thread=self.tid)
+        for name, content in self.registers():
+            yield Chunk.within(replace(thread, text=f"{name} of {whose}", name=name), 0, content)
 
     def registers(self, layout: Layout | None = None) -> Iterator[tuple[str, bytes]]:
         """Each register's name and content. A component that we cannot name comes in one piece."""

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from tempfile import TemporaryFile
 
 from ..forensics.dumps.chunks import Chunk, Dump, Gap
+from ..forensics.dumps.regions import Region
 from ._scratch import room_for
 
 
@@ -13,11 +14,11 @@ class Spool:
     """A dump, kept in a file that has no name and goes when this object does."""
 
     def __init__(self, dump: Dump) -> None:
-        self._pieces: list[tuple[int, int, str] | Gap] = []
+        self._pieces: list[tuple[Region, int, int] | Gap] = []
         with room_for("the capture"), TemporaryFile() as file:
             for piece in dump:
                 if isinstance(piece, Chunk):
-                    self._pieces.append((piece.address, file.write(piece.data), piece.region))
+                    self._pieces.append((piece.place, piece.address, file.write(piece.data)))
                 else:
                     self._pieces.append(piece)
             file.flush()
@@ -30,6 +31,6 @@ class Spool:
             if isinstance(piece, Gap):
                 yield piece
             else:
-                address, size, region = piece
-                yield Chunk(address, os.pread(self._file, size, offset), region)
+                place, address, size = piece
+                yield Chunk.within(place, address, os.pread(self._file, size, offset))
                 offset += size

@@ -12,16 +12,11 @@ from elftools.elf.elffile import ELFFile
 
 from ._mappings import PAGE, Mapping
 
-FUNCTION, PT_LOAD = 2, 1
+FUNCTION = 2
 # By ELF's class. A symbol has its name, kind, section, address and size in the given order.
 SYMBOL = {
     32: (struct.Struct("<3IBxH"), itemgetter(0, 3, 4, 1, 2)),
     64: (struct.Struct("<IBxHQQ"), itemgetter(0, 1, 2, 3, 4)),
-}
-# By a file's first bytes: where its segments are and how many, and a segment's type and extent.
-HEADERS = {
-    b"\x7fELF\1": (struct.Struct("<28xI12xH"), struct.Struct("<I4xI8xI8x")),
-    b"\x7fELF\2": (struct.Struct("<32xQ16xH"), struct.Struct("<I12xQ16xQ8x")),
 }
 
 
@@ -83,16 +78,3 @@ def functions_in(elf: ELFFile, name: bytes) -> Iterator[range]:
             for at, kind, section, address, size in map(fields, layout.iter_unpack(table.data())):
                 if kind & 15 == FUNCTION and section and names.startswith(name, at):
                     yield range(address - base, address - base + max(size, 1))
-
-
-def image_size(first_page: bytes) -> int:
-    """How much address space a loaded ELF file takes, or 0 if this is not the start of one."""
-    if len(first_page) < PAGE or first_page[:5] not in HEADERS:
-        return 0
-    header, segment = HEADERS[first_page[:5]]
-    table, count = header.unpack_from(first_page)
-    offsets = range(table, PAGE - segment.size + 1, segment.size)[:count]
-    segments = (segment.unpack_from(first_page, at) for at in offsets)
-    loads = [(start, start + size) for kind, start, size in segments if kind == PT_LOAD] or [(0, 0)]
-    size: int = max(end for _, end in loads) - min(loads)[0] // PAGE * PAGE
-    return size + -size % PAGE

@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 from regkey import forensics
+from tests import ROOT
 
 HERE = Path(__file__).parent
 SECRET = bytes.fromhex("8c1fd2e5074ba9366d90f17e23c85ab4e60d7139fa52c7089b4e26d3a1f5806c")
@@ -56,4 +57,4 @@ def as_a_user(program, *statements):
     script = AS_A_USER.format("; ".join([*steps, f"print(json.dumps({last}, default=sorted))"]))
     prefix = WITHOUT_CAPABILITIES if os.geteuid() == 0 else []
     command = [*prefix, sys.executable, "-c", script, *program]
-    return json.loads(subprocess.check_output(command, cwd=HERE.parents[1]))
+    return json.loads(subprocess.check_output(command, cwd=ROOT))
