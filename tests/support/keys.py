@@ -19,6 +19,12 @@ def oracle(key):
     return serialization.load_pem_public_key(key.public_key().to_pem())
 
 
+def point_of(public):
+    """The coordinates x and y of a RegKey public key, in bytes."""
+    form = serialization.Encoding.X962, serialization.PublicFormat.UncompressedPoint
+    return serialization.load_pem_public_key(public.to_pem()).public_bytes(*form)[1:]
+
+
 def curve_of(algorithm):
     """The curve's identifier in DER, and the size of its numbers in bytes."""
     row = model.ALGORITHMS[algorithm]

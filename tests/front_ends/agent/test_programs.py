@@ -139,8 +139,8 @@ def test_a_program_that_asks_for_sha1_is_refused_with_the_cause(start):
 )
 def test_more_keys_than_openssh_can_list(launch, keyring, monkeypatch, count, folder, listed):
     names = [f"{folder}{number}" for number in range(count)]
-    for name in names:
-        (last := keyring.vault.generate("ed25519")).save(name)
+    for number in range(count):
+        (last := keyring.vault.generate("ed25519")).save(str(number))
     agent = launch(*names)
     assert agent.is_ready()
     monkeypatch.setenv("SSH_AUTH_SOCK", "agent.sock")

@@ -15,7 +15,6 @@ import pytest
 
 import regkey
 from regkey.agent import _socket
-from regkey.agent._wire import MESSAGE_MAX
 from regkey.experiment import KnownKey, Process
 from tests.support.keyring import PASSPHRASE
 from tests.support.programs import run
@@ -25,6 +24,8 @@ from .client import LIST, REFUSED, Client, blob_of, field, identities, sign_requ
 pytestmark = pytest.mark.slow
 
 KEY = "ecdsa-p256"
+
+MESSAGE_MAX = 256 * 1024  # as in OpenSSH's own agent
 
 
 @pytest.fixture

@@ -17,7 +17,6 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ed25519, x25519
 
 import regkey
-from regkey._native import lib
 from tests.support import PEM_SAVED_AS, openssl
 from tests.support.der import sequence
 from verification.audit.driver import Operation, Request, Status, labelled, send, submit
@@ -36,8 +35,8 @@ def pkcs8(name, private, *more, version=0):
 
 
 def public_key(name, raw):
-    der = sequence(KINDS[name], b"\3\x21\0" + raw)
-    return regkey.PublicKey(lib.rk_public_key_parse(der, len(der), name.encode()))
+    Path("public.der").write_bytes(sequence(KINDS[name], b"\3\x21\0" + raw))
+    return regkey.load_public_key("public.der", algorithm=name)
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ import pytest
 
 import regkey
 from csrc.core.curves import P256
-from regkey.bench._test_key import write_test_key
+from regkey.experiment import KnownKey
 from tests.support import openssl
 from tests.support.keys import public_key_at
 from verification.model import libcrypto, model
@@ -80,7 +80,7 @@ def test_derive_against_the_openssl_command(cli, name):
     notes = cli("keygen", "-a", name, "-o", "key.pem").stderr
     assert (b"legacy, with about 80 bits" in notes) == (name == "ecdh-k163")
     cli("pubkey", "key.pem", "-o", "pub.pem")
-    write_test_key(Path("theirs.pem"), name)
+    KnownKey.generate(name).save("theirs.pem")
     openssl("ec", "-in", "theirs.pem", "-pubout", "-conv_form", "compressed", "-out", "peer.pem")
     for cofactor, flags in enumerate([[], ["--cofactor"]]):
         cli("derive", "-k", "key.pem", "--peer", "peer.pem", "-o", "secret", *flags)

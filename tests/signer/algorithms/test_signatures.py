@@ -9,7 +9,7 @@ from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import ec, utils
 
 import regkey
-from regkey.bench._test_key import write_test_key
+from regkey.experiment import KnownKey
 from tests.support import SAVED_AS, openssl
 from tests.support.keys import oracle
 from verification.model import libcrypto, model
@@ -35,7 +35,7 @@ def test_another_implementation_accepts_every_signature(vault, signer, count):
 
 def test_import_save_load_and_verify(vault, signer):
     name, mode = signer
-    write_test_key(Path("plain.pem"), name)
+    KnownKey.generate(name).save("plain.pem")
     vault.import_key("plain.pem", algorithm=name, mode=mode).save("key.pem")
     key, public = vault.load("key.pem"), regkey.load_public_key("key.pem")
     assert (key.algorithm, key.mode, public) == (name, mode, key.public_key())
@@ -158,7 +158,7 @@ def test_sm2s_id(vault, id):
 
 
 def test_sm2_against_the_openssl_command(cli):
-    write_test_key(Path("plain.pem"), "sm2")
+    KnownKey.generate("sm2").save("plain.pem")
     openssl("ec", "-in", "plain.pem", "-out", "sec1.pem")
     cli("import", "sec1.pem", "-o", "key.pem")
     common = "pkeyutl", "-inkey", "plain.pem", "-rawin", "-digest", "sm3", "-in", "message"

@@ -11,7 +11,7 @@ from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.kdf.x963kdf import X963KDF
 
 import regkey
-from tests.support.keys import plain_key, public_key_at
+from tests.support.keys import plain_key, point_of, public_key_at
 from verification.audit.driver import Operation, Request, labelled, submit
 from verification.model import model
 
@@ -61,9 +61,7 @@ def test_nist_ecdsa(vectors, vault, s_with_nonce, bits, hash):
         public.verify(row.octets(r, s), message, hash=hash, format="raw")
         public.verify(key.sign(message, hash=hash), message, hash=hash)
         # The routine that makes a key's point makes a nonce's too.
-        assert vault.import_key(plain_key(name, k)).public_key()._point()[
-            : row.width
-        ] == row.octets(r)
+        assert point_of(vault.import_key(plain_key(name, k)).public_key()).startswith(row.octets(r))
         if bits == 256:
             digest = hashlib.new(hash.replace("-", ""), message).digest()[:32]
             assert s_with_nonce(name, d, k, r, digest) == s

@@ -1,4 +1,4 @@
-"""regkey attest. The manual's own example runs in tests/test_docs.py."""
+"""regkey attest. The manual's own example runs in tests/project/test_docs.py."""
 
 import signal
 import subprocess
@@ -10,7 +10,6 @@ import pytest
 from regkey import Error, attest
 from regkey.bench._setting import Setting
 from regkey.bench._studies import attest as benchmark
-from regkey.cli._attest import from_hex
 
 SCRIPT = Path(sys.executable).with_name("regkey")
 
@@ -38,10 +37,10 @@ def test_the_script_and_the_module_measure_alike_and_take_real_arguments(cli):
     assert replayed.startswith("invalid: the quote is not for this result, nonce")
 
 
-def test_text_that_is_not_hex():
-    for text in "abc", "xyz", "é":
-        with pytest.raises(Error, match="--nonce must be hexadecimal"):
-            from_hex(text, "--nonce")
+@pytest.mark.parametrize("text", ["abc", "xyz", "é"])
+def test_text_that_is_not_hex(cli, text):
+    quote = "attest", "quote", "--socket", "socket", "--nonce", text, "message", "-o", "quote"
+    assert "--nonce must be hexadecimal" in cli.fails(*quote)
 
 
 def test_a_directory_without_a_key():

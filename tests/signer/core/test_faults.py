@@ -228,7 +228,6 @@ regkey.Vault.ephemeral().generate(mode="split").sign(b"message")
 
 @pytest.mark.slow
 def test_a_fault_in_the_table_of_openssl_stops_split_mode_for_good():
-    root = ROOT
-    child = subprocess.run([sys.executable, "-c", SPLIT], cwd=root, capture_output=True, text=True)
+    child = subprocess.run([sys.executable, "-c", SPLIT], cwd=ROOT, capture_output=True, text=True)
     assert "a fault has stopped split mode" in child.stdout
     assert "a fault has stopped split mode" in child.stderr

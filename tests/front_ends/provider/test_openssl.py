@@ -8,11 +8,11 @@ from pathlib import Path
 import pytest
 
 import regkey
-from regkey.bench._test_key import write_test_key
 from regkey.cli._provider import MODULE, config_for
+from regkey.experiment import KnownKey
 from tests.support import SAVED_AS
 
-from .test_tls import SYSTEM_ONLY
+from .servers import SYSTEM_ONLY
 
 SIGNERS = ["ecdsa-p256", "ecdsa-secp256k1", "ecdsa-p384", "sm2"]
 HASHES = {"ecdsa-p384": "sha384", "sm2": "sm3"}
@@ -69,7 +69,7 @@ def test_cms_decrypts(provided, make_key, plain):
 @pytest.mark.parametrize("option", ["", "-pkeyopt ecdh_cofactor_mode:1"])
 def test_derive(provided, make_key, name, option):
     make_key(name)
-    write_test_key(Path("theirs.pem"), name)
+    KnownKey.generate(name).save("theirs.pem")
     provided.plainly("pkey -in theirs.pem -pubout -out theirs.pub")
     expected = provided.plainly(f"pkeyutl -derive -inkey theirs.pem -peerkey key.pub {option}")
     assert provided(f"pkeyutl -derive -inkey key.pem -peerkey theirs.pub {option}") == expected

@@ -14,6 +14,7 @@ from cryptography.hazmat.primitives.serialization import (
 
 import regkey
 from tests.support import SAVED_AS, openssl
+from tests.support.keys import point_of
 
 COMMENTS = ["#", "# ", "\t# ", "## was: ", "//", "// ", "; ", "> ", ">", "-- ", "% ", "| "]
 
@@ -139,7 +140,7 @@ def test_a_key_quoted_inside_another(keys):
 
 def test_hex_among_comments(vault):
     old, new = (vault.generate("bip340").public_key() for _ in range(2))
-    old_x, new_x = (key._point()[:32].hex() for key in (old, new))
+    old_x, new_x = (point_of(key)[:32].hex() for key in (old, new))
     assert public_key_in(f"# {old_x}\n{new_x} # not {old_x}\n#{old_x}\n") == new
     for text in f"# {old_x}\n", f"{old_x}\n{new_x}\n":
         with pytest.raises(regkey.Error, match="no valid public key"):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from regkey.bench._test_key import write_test_key
+from regkey.experiment import KnownKey
 from verification.model.rsa_model import key_of, write_key_file
 
 from .releases import release_named, releases
@@ -86,7 +86,7 @@ def pair(vault, vault_files):
             plain.write_plain(Path("plain.pem"))
             key = vault.load(write_key_file(Path("key.pem"), master, plain.wrap(master, "sealed")))
         else:
-            write_test_key(Path("plain.pem"), algorithm)
+            KnownKey.generate(algorithm).save("plain.pem")
             key = vault.import_key("plain.pem", algorithm=algorithm)
             key.save("key.pem")
         Path("key.pub").write_bytes(key.public_key().to_pem())

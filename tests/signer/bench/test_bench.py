@@ -151,7 +151,7 @@ def test_contenders_take_turns_and_a_wrong_result_stops_the_run(vault):
         measure([Comparison(cheat, b)], Plan(rounds=3, batch=1))
 
 
-def test_long_legends_stay_above_their_own_panels():
+def test_long_legends_neither_overlap_nor_leave_the_figure():
     from regkey.bench._figures import as_figure
     from regkey.bench.tables import Panel
 
@@ -161,7 +161,8 @@ def test_long_legends_stay_above_their_own_panels():
     figure = as_figure(Table("t", "Title", "a model", "Once.", rows, ("clients",), panels), "")
     figure.draw_without_rendering()
     left, right = (axes.get_legend().get_window_extent() for axes in figure.axes)
-    assert 0 <= left.x0 < left.x1 <= right.x0 < right.x1 <= figure.bbox.width
+    assert not left.overlaps(right)
+    assert all(figure.bbox.contains(x, y) for box in (left, right) for x, y in box.corners())
 
 
 def test_a_table_with_no_panel_has_no_figure():

@@ -17,7 +17,7 @@ from regkey.experiment import KnownKey
 from tests.support import openssl
 from verification.model.rsa_model import SIZES, key_of
 
-from .test_tls import NAMES, SYSTEM_ONLY, VERSIONS, check_memory, fetch_from_every_worker
+from .servers import NAMES, SYSTEM_ONLY, VERSIONS, check_memory, fetch_from_every_worker
 
 PSS = "-sigopt rsa_padding_mode:pss"
 OAEP = "-pkeyopt rsa_padding_mode:oaep"

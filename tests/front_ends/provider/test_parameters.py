@@ -8,11 +8,11 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import padding
 
-from regkey.bench._test_key import write_test_key
+from regkey.experiment import KnownKey
 from tests.support import openssl
 
 from .releases import releases
-from .test_tls import shake_hands
+from .servers import shake_hands
 
 KEYS = "key.pem", "plain.pem"
 
@@ -104,6 +104,7 @@ def test_an_sm2_id_that_could_have_no_effect_is_refused(steps, pair):
     assert steps("sign o:distid=me") == steps("digest-sign update o:distid=me") == [["refused"]] * 2
 
 
+@pytest.mark.xdist_group("newest")  # one worker builds that provider, and no other waits for it
 @pytest.mark.parametrize("release", releases(newest_is=pytest.mark.slow), indirect=True)
 @pytest.mark.parametrize("option", ["", "-sigopt distid:", "-sigopt distid:me"])
 def test_sm2_has_the_id_of_a_plain_key_in_the_same_release(provided, pair, option):
@@ -141,7 +142,7 @@ def test_oaep(steps, pair):
 def test_ecdh(steps, pair):
     """K-163 has a cofactor, so its two forms differ."""
     pair("ecdh-k163")
-    write_test_key(Path("peer.pem"), "ecdh-k163")
+    KnownKey.generate("ecdh-k163").save("peer.pem")
     openssl("pkey", "-in", "peer.pem", "-pubout", "-out", "peer.pub")
     kdf = "s:kdf-type=X963KDF s:kdf-digest=SHA2-256 i:kdf-outlen=40"
     results = set()

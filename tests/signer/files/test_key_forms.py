@@ -11,6 +11,7 @@ import regkey
 from regkey.forensics import Chunk, find_key
 from tests.support import PEM_SAVED_AS, openssl
 from tests.support.der import integer, item, members, octets, oid, pem, sequence
+from tests.support.keys import point_of
 
 CIPHERS = [f"aes{bits}-{mode}" for bits in (128, 192, 256) for mode in ("ctr", "cbc")]
 CIPHERS += [
@@ -126,7 +127,7 @@ def test_pkcs8_of_version_2(vault, plain):
     )
 
     def version_2(public, *attributes):
-        point = item(0x81, b"\0\4", public._point())
+        point = item(0x81, b"\0\4", point_of(public))
         return pem("PRIVATE KEY", sequence(integer(1), algorithm, key, *attributes, point))
 
     for attributes in [], [item(0xA0)]:
@@ -183,7 +184,7 @@ def test_a_type_or_curve_that_openssl_lacks_too(vault, plain):
 def test_a_curve_with_no_name(vault, plain):
     curve = openssl("ecparam", "-name", "prime256v1", "-param_enc", "explicit", "-outform", "DER")
     generator = members(curve)[3]
-    Path("curve").write_bytes(curve.replace(generator, octets(b"\4" + plain.public._point())))
+    Path("curve").write_bytes(curve.replace(generator, octets(b"\4" + point_of(plain.public))))
     key = openssl("ecparam", "-inform", "DER", "-in", "curve", "-genkey", "-outform", "PEM")
     refused(vault.import_key, key, "no named curve")
     refused(regkey.load_public_key, openssl("pkey", "-in", "input", "-pubout"), "no named curve")

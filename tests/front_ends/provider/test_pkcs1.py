@@ -13,7 +13,7 @@ from tests.support.programs import program
 from verification.model.rsa_model import SIZES, key_of
 
 from .releases import Release
-from .test_tls import NAMES, SYSTEM_ONLY, shake_hands
+from .servers import NAMES, SYSTEM_ONLY, shake_hands
 
 DECRYPT = "pkeyutl -decrypt -in input -inkey"
 MESSAGE = b"a message\r\n"

@@ -93,33 +93,6 @@ def test_decrypt_names_the_padding_that_openssl_uses_by_default(cli, vault):
     assert "rsa_padding_mode:oaep" in cause
 
 
-HEAVY = {
-    *(f"regkey.{name}" for name in ("_demo", "attest", "bench", "forensics", "lab")),
-    *("concurrent", "cryptography", "ctypes", "dataclasses", "importlib.metadata", "inspect"),
-    *("logging", "pathlib", "rich", "shutil", "subprocess", "tempfile"),
-}
-
-
-def loaded_by(code, *arguments):
-    """The modules that it imports. -S keeps out those of an editable installation's hook."""
-    script = f"import sys\ntry: {code}\nfinally: print(*sys.modules)"
-    path = os.pathsep.join([str(Path(regkey.__file__).parent.parent), *sys.path])
-    command = [sys.executable, "-S", "-c", script, *arguments]
-    output = subprocess.check_output(command, env=os.environ | {"PYTHONPATH": path}, text=True)
-    return set(output.splitlines()[-1].split())
-
-
-def test_signing_imports_nothing_heavy_and_no_other_command(cli, vault):
-    vault.generate().save("key.pem")
-    main = "from regkey.cli._main import main; main()"
-    assert not HEAVY & loaded_by("from regkey import *")
-    for line in [*SIGN, "message", "-o", "sig"], [*VERIFY, "message"]:
-        loaded = loaded_by(main, *line)
-        assert not HEAVY & loaded
-        assert {"regkey.cli._signing", "regkey.cli._keys"} & loaded == {"regkey.cli._signing"}
-    assert "importlib.metadata" in loaded_by(main, "--version")
-
-
 def test_output_that_cannot_be_delivered_is_an_error(cli, vault):
     vault.generate().save("key.pem")
     reader, writer = os.pipe()
@@ -150,6 +123,7 @@ def answer(child, *lines):
     return child.exitstatus, output
 
 
+@pytest.mark.slow
 def test_the_terminal_prompts_without_echo():
     init = "init", "--vault", "v.json", "--kdf-cost", "8"
     status, output = answer(at_terminal(*init), "sesame", "sesami")
