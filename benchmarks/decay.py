@@ -15,12 +15,12 @@ from cryptography.hazmat.primitives.serialization import load_pem_private_key
 from matplotlib.figure import Figure
 
 from attacks.harness.keys import Keys
-from attacks.harness.secrets import round_keys
 from attacks.harness.signer import Signer
 from attacks.harness.subject import Target, started
 from regkey import forensics
 from regkey.bench.tables import Table, report
 from regkey.experiment import Capture, KnownKey, Process
+from verification.model.secrets import round_keys
 
 RAN_ON = "child processes, with a model of decay"
 HOLDS_A_SCHEDULE = """

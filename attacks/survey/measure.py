@@ -1,9 +1,8 @@
 """Takes one program through its three moments, and searches each capture."""
 
-import re
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,9 +10,9 @@ from threading import Event
 
 from regkey import Error
 from regkey.experiment import Capture, KnownKey
-from regkey.forensics import Hit
+from regkey.forensics import Hit, Region, Role, Space
 
-from .subject import DER, FILE_TEXT, KEY, NONCE, Signed, Skipped, Subject, read
+from .subject import DER, FILE_TEXT, KEY, NONCE, Signed, Skipped, Subject
 
 MOMENTS = "idle", "signing", "dropped"
 DER_LEAD = bytes.fromhex("020101 0420")  # in SEC 1, a version and the start of 32 bytes
@@ -94,22 +93,25 @@ def search(
     if not findings.complete:
         reasons = "; ".join(dict.fromkeys(gap.reason for gap in findings.gaps))
         raise Error(f"memory was lost from the capture of {subject.title}: {reasons}.")
-    registers = {getattr(chunk, "region", None) for chunk in capture.registers}
-    for kind, hit in *classified(capture, findings.hits), *subject.other_secrets(capture):
-        place = re.sub(r" \(pid \d+\)|thread \d+ of ", "", hit.region)
-        yield Sighting(
-            moment, hit.region in registers, kind, hit.whole, hit.secret, hit.form, place
-        )
+    own = ((kind_of(hit, capture), hit) for hit in findings.hits)
+    for kind, hit in *own, *subject.other_secrets(capture):
+        in_registers, place = hit.place.space is Space.REGISTER, without_ids(hit.place)
+        yield Sighting(moment, in_registers, kind, hit.whole, hit.secret, hit.form, place)
 
 
-def classified(capture: Capture, hits: list[Hit]) -> Iterator[tuple[str, Hit]]:
+def without_ids(place: Region) -> str:
+    """A place's name without the numbers of its process and thread, which change with each run."""
+    return f"{place.name} of {place.process}" if place.process else place.text
+
+
+def kind_of(hit: Hit, capture: Capture) -> str:
     """Tells what is left of reading the key file from the copies that a library works with."""
-    leads = {(h.region, h.address - len(DER_LEAD), len(DER_LEAD)): h for h in hits if h.whole}
-    in_der = {leads[span] for span, data in read(capture, leads) if data == DER_LEAD}
-    for hit in hits:
-        if re.search(r"\bk\b", hit.secret):
-            yield NONCE, hit
-        elif re.search("base64|hex", hit.form):  # no program here computes in either
-            yield FILE_TEXT, hit
-        else:
-            yield DER if hit in in_der else KEY, hit
+    if hit.role is Role.NONCE:
+        return NONCE
+    if hit.shape.is_text:  # no program here computes with text
+        return FILE_TEXT
+    with suppress(Error):  # the hit may be at the very start of its mapping
+        before = hit.address - len(DER_LEAD)
+        if hit.whole and capture.read(before, len(DER_LEAD), hit.place) == DER_LEAD:
+            return DER
+    return KEY

@@ -105,7 +105,8 @@ def nonces_in(output, row, d, digests):
     """Each is the k with which the model gives that signature, or the test fails."""
     for (r, s), digest in zip(SIGNATURE.iter_unpack(output), digests, strict=True):
         r, s, e = map(int.from_bytes, (r[:32], s[:32], digest))
-        assert row.sign(d, k := row.nonce(d, e, r, s), e) == (r, s)
+        k = row.nonce(d, e, r, s)
+        assert row.sign(d, k, e) == (r, s)
         yield k
 
 

@@ -83,10 +83,8 @@ class Wrong:
     """A signature that does not verify."""
 
     def __init__(self, public_key: regkey.PublicKey, signature: bytes) -> None:
-        (r, s), q = (
-            decode_dss_signature(signature),
-            model.pem_fields(public_key.to_pem().decode())[1],
-        )
+        r, s = decode_dss_signature(signature)
+        _, q = model.pem_fields(public_key.to_pem().decode())
         self.signature, self._r, inverse = signature, r, pow(s, -1, model.N)
         self._of_g = int.from_bytes(sha256(MESSAGE).digest()) * inverse
         point = int.from_bytes(q[-64:-32]), int.from_bytes(q[-32:])
