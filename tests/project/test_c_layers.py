@@ -9,7 +9,7 @@ import pytest
 
 from tests import ROOT
 from verification.audit.core import LIBRARY
-from verification.audit.in_guest.internals import symbols_in
+from verification.audit.internals import symbols_in
 
 
 def check_layers(tree):

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import pytest
 
-from attacks.harness.secrets import vault_secrets
 from benchmarks import nginx
 from regkey.experiment import KnownKey, Process
 from tests import ROOT
+from verification.model.secrets import vault_secrets
 
 from .servers import (
     NAMES,

@@ -20,8 +20,8 @@ from tests.support import openssl
 from tests.support.keys import oracle
 from tests.support.numbers import numbers
 from verification.audit import driver
+from verification.audit.core import has_rtm
 from verification.model.rsa_model import SIZES, RsaKey, header, key_of, write_key_file
-from verification.rtm.mimosa import has_rtm
 
 from .test_vectors import cavp
 

@@ -16,7 +16,7 @@ from cryptography.hazmat.primitives.asymmetric.utils import decode_dss_signature
 import regkey
 from regkey._native import ffi
 from tests.support.keys import ECDSA, oracle
-from verification.audit.in_guest.internals import function
+from verification.audit.internals import function
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 

@@ -6,7 +6,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from attacks.harness.secrets import gf_times
 from csrc.core.abi import NARROW, WIDE, Io
 from csrc.core.arith.binary import Polynomial
 from csrc.core.arith.curve25519.field import Residue
@@ -18,6 +17,7 @@ from csrc.core.asm.routine import Routine
 from csrc.core.curves import ED25519, K163, P256, P384, SECP256K1, SM2
 from tests.support.numbers import numbers
 from verification.audit.core import Core, assemble
+from verification.model.secrets import gf_times
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("arithmetic")]  # one process assembles
 

@@ -9,8 +9,8 @@ import pytest
 import regkey
 from tests import SAMPLES
 from tests.support import SAVED_AS
+from verification.audit.core import has_rtm
 from verification.model import model
-from verification.rtm.mimosa import has_rtm
 
 
 def open_vault(path, **options):
