@@ -10,6 +10,7 @@ from pathlib import Path
 from .._console import printable
 from .._errors import Error
 from .._values import Bytes, FilePath, as_bytes, c_path
+from ..forensics._known import FORMS, MISSED, described, search_for_key
 from ..forensics.dumps.chunks import Chunk, Dump, Gap, Unreadable
 from ..forensics.dumps.decay import decay
 from ..forensics.dumps.ranges import write_lime
@@ -19,11 +20,10 @@ from ..forensics.search.damaged import DamageSearch
 from ..forensics.search.exact import search_in_passes
 from ..forensics.search.findings import Findings, Hit
 from ..forensics.search.forms import Pattern, byte_forms
-from ..forensics.search.known import FORMS, MISSED, check_telling, described, search_for_key
+from ..forensics.search.patterns import check_telling
 from ._core_file import write_core
 from ._evidence import holds_bytes, holds_wrapped
-from ._key import KnownKey
-from ._nonces import Published
+from ._key import KnownKey, Published
 
 SHOWN = 10  # kinds of hit, and gaps
 
@@ -116,14 +116,14 @@ class Capture:
             lost = (gap.reason for gap in findings.gaps if not isinstance(gap, Unreadable))
             reasons = listed(list(dict.fromkeys(lost)) or ["it is empty"])
             raise AssertionError(f"memory was lost from the capture:{reasons}")
-        if signatures is None and key._has_nonces:
+        if signatures is None and key._key.has_nonces:
             raise AssertionError(
                 "this proves nothing: one nonce gives the key away, and no nonce was searched for. "
                 "Give signatures=[(message, signature), ...] with those that the program has made, "
                 "or signatures=() if it has not signed."
             )
         if evidence is None or evidence is False:
-            if not published and not holds_wrapped(self, key._plain):
+            if not published and not holds_wrapped(self, key._key):
                 raise AssertionError(
                     "nothing shows that the program loaded the key. Give signatures= one that it "
                     "has made, or evidence= some bytes that only the key's holder has, or True."

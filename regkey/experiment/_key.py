@@ -3,24 +3,24 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import replace
-from functools import cached_property
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Self
 
-from .._algorithms import ALGORITHMS
-from .._errors import Error
-from .._public_key import PublicKey, load_public_key
-from .._values import FilePath, c_path
-from ..bench._test_key import write_ec_key, write_test_key
-from ..forensics.keys.plain import PlainKey
+import regkey
+
+from .._errors import Error, InvalidSignature
+from .._values import FilePath, as_bytes, c_path
+from ..forensics.keys import registry
+from ..forensics.keys.hashes import HASHES
+from ..forensics.keys.kind import Kind
 from ..forensics.search.forms import Pattern
-from ..forensics.search.known import key_patterns
-from ..forensics.search.secrets import Role
-from ._nonces import Published, has_nonces, nonce_patterns
+from ..forensics.search.patterns import patterns_of
 from ._scratch import key_file
+
+Published = Iterable[tuple[bytes, bytes]]  # each message, and its signature
+
+IN_EVERY_FORM = 16  # the latest nonces. The others are searched for as bytes and in hex
 
 
 class KnownKey:
@@ -28,22 +28,13 @@ class KnownKey:
 
     __module__ = "regkey.experiment"
 
-    def __init__(
-        self, _path: Path, _passphrase_file: FilePath | None, _algorithm: str | None
-    ) -> None:
-        self._plain = PlainKey(_path, _passphrase_file)
-        self._patterns = list(key_patterns(_path, _passphrase_file))
-        self._content, self._algorithm = _path.read_bytes(), _algorithm
+    def __init__(self, _key: Kind) -> None:
+        self._key, self._patterns = _key, list(patterns_of(_key.secrets()))
 
     @classmethod
     def generate(cls, algorithm: str = "ecdsa-p256") -> Self:
-        """For one of RegKey's algorithms, or a curve as OpenSSL names it."""
-        with key_file() as path:
-            if algorithm in ALGORITHMS:
-                write_test_key(path, algorithm, fresh=True)
-            else:
-                write_key_on(algorithm, path)
-            return cls(path, None, algorithm if algorithm in ALGORITHMS else None)
+        """A new key for an algorithm of docs/forensics.md, or on a curve as OpenSSL names it."""
+        return cls(registry.generate(algorithm))
 
     @classmethod
     def load(
@@ -54,66 +45,50 @@ class KnownKey:
         algorithm: str | None = None,
     ) -> Self:
         """Any key file that `regkey scan --key` reads. `algorithm` says how it signs."""
-        key = cls(Path(os.fsdecode(c_path(path))), passphrase_file, algorithm)
-        if algorithm is not None:
-            key.public_key()  # refuses an algorithm that the key does not fit
-        return key
+        return cls(registry.load(path, passphrase_file, algorithm))
 
     def save(self, path: FilePath) -> Path:
         """Write it with mode 0600: as it was loaded, or as PKCS#8 in PEM. No other file is lost."""
-        destination = Path(os.fsdecode(c_path(path)))
+        destination, content = Path(os.fsdecode(c_path(path))), self._key.source.content
         try:
-            if not (destination.is_file() and destination.read_bytes() in (b"", self._content)):
+            if not (destination.is_file() and destination.read_bytes() in (b"", content)):
                 destination.touch(0o600, exist_ok=False)
-            destination.write_bytes(self._content)
+            destination.write_bytes(content)
         except OSError as error:
             raise Error(f"cannot write {destination}: {error.strerror}.") from None
         return destination
 
     def public_pem(self) -> bytes:
         """A SubjectPublicKeyInfo."""
-        return self._plain.public_pem()
+        return self._key.public_pem()
 
-    def public_key(self) -> PublicKey:
-        """For a key that RegKey can use."""
-        with self._public_file() as path:
-            return load_public_key(path, algorithm=self._algorithm)
-
-    def __repr__(self) -> str:
-        return f"<regkey.experiment.KnownKey{f' {self._algorithm}' if self._algorithm else ''}>"
-
-    @cached_property
-    def _ours(self) -> PublicKey | None:
-        with self._public_file() as path, suppress(Error):
-            return load_public_key(path, algorithm=self._algorithm)
-        return None
-
-    @contextmanager
-    def _public_file(self) -> Iterator[Path]:
+    def public_key(self) -> regkey.PublicKey:
+        """The public key as RegKey's signer has it. This alone needs the signer to be installed."""
         with key_file() as path:
             path.write_bytes(self.public_pem())
-            yield path
+            return regkey.load_public_key(path, algorithm=self._key.source.algorithm)
 
-    @property
-    def _has_nonces(self) -> bool:
-        only_agrees = self._algorithm is not None and not ALGORITHMS[self._algorithm].family.signs
-        return has_nonces(self._plain) and not only_agrees
+    def __repr__(self) -> str:
+        algorithm = self._key.source.algorithm
+        return f"<regkey.experiment.KnownKey{f' {algorithm}' if algorithm else ''}>"
 
     def _secrets(self, signatures: Published, hash: str | None) -> Iterator[Pattern]:
+        """The patterns of the key and of its signatures' nonces.
+
+        A signature that does not verify would tell a wrong nonce, which no search finds.
+        """
         yield from self._patterns
-        if published := list(signatures):
-            yield from (
-                replace(p, role=Role.NONCE)
-                for p in nonce_patterns(self._plain, self._ours, published, hash)
-            )
-
-
-def write_key_on(curve: str, path: Path) -> None:
-    try:
-        write_ec_key(path, next(iter(ALGORITHMS.values()))._replace(curve=curve), fresh=True)
-    except Error:
-        choices = ", ".join(ALGORITHMS)
-        raise Error(
-            f"there is no algorithm {curve!r}. Choose from: {choices}, or a curve from "
-            "`openssl ecparam -list_curves`."
-        ) from None
+        published = list(signatures)
+        if published and hash is not None and hash not in HASHES:
+            raise Error(f"there is no hash {hash!r}. Choose from: {', '.join(HASHES)}.")
+        for number, (message, signature) in enumerate(published):
+            signed = as_bytes(message, "message"), as_bytes(signature, "signature")
+            try:
+                secrets = list(self._key.after(*signed, hash))
+            except InvalidSignature:
+                raise Error(
+                    f"signature {number} does not verify, so it tells nothing of this key. Give "
+                    "each as (message, signature), and name the hash with hash= if it is not the "
+                    "default."
+                ) from None
+            yield from patterns_of(secrets, every_form=len(published) - number <= IN_EVERY_FORM)

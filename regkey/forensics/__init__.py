@@ -3,22 +3,22 @@
 The names in `__all__` are public. Nothing on the signing path imports this package.
 """
 
+from ._known import find_key, find_secrets
 from ._volatility import owners, volatility
 from .dumps.chunks import Chunk, Gap
 from .dumps.decay import decay
 from .dumps.files import read_dump
 from .dumps.reading import overlapping
 from .dumps.regions import Region, Space
+from .keys.repairs import repair_ec_key, repair_rsa_key
+from .recover.aes_keys import ScheduleHit, find_aes_keys
 from .recover.algebra import SplitTuple, solve
 from .recover.attacker import Attacker
 from .recover.by_public_key import find_by_public_key
-from .recover.decayed import repair_ec_key, repair_rsa_key
 from .recover.lattice import PartialNonce, solve_partial_nonces
-from .recover.repair.copies import RepairedHit
+from .repair.copies import RepairedHit
 from .search.damaged import DamagedHit
 from .search.findings import Findings, Hit
-from .search.known import find_key, find_secrets
-from .search.schedules import ScheduleHit, find_aes_keys
 from .search.secrets import Form, Role
 
 __all__ = [

@@ -12,16 +12,16 @@ from rich.text import Text
 
 from .._console import Status, printable
 from .._errors import Error
-from .._public_key import load_public_key
+from ._known import find_key
 from .dumps.chunks import Doubt, Gap
 from .dumps.files import DumpFile
 from .dumps.regions import Space
-from .recover.by_public_key import find_by_public_key
-from .recover.repair import budget
-from .recover.repair.copies import RepairedHit
+from .keys.public import target_of
+from .recover.by_public_key import find_target
+from .repair import budget
+from .repair.copies import RepairedHit
 from .search.damaged import DamagedHit
 from .search.findings import Findings, Hit
-from .search.known import find_key
 
 JSON_VERSION = 1
 SHOWN = 20  # hits, gaps, and notes
@@ -141,12 +141,8 @@ def by_key(
 def by_public_key(
     dump: DumpFile, public_key: str, algorithm: str | None, decay: float | None, effort: float
 ) -> Report:
-    key = public_key if algorithm is None else load_public_key(public_key, algorithm=algorithm)
-
-    def search(progress: budget.Progress) -> Findings:
-        return find_by_public_key(dump, key, decay=decay, effort=effort, progress=progress)
-
-    return scan(dump, search)
+    target = target_of(public_key, algorithm)
+    return scan(dump, lambda progress: find_target(dump, target, decay, effort, progress))
 
 
 def scan(dump: DumpFile, search: Callable[[budget.Progress], Findings]) -> Report:

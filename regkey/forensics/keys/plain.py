@@ -1,8 +1,8 @@
-"""A plain private key, read by the parser that `regkey import` uses."""
+"""A private key that libcrypto holds: a new one, or one read as `regkey import` reads it."""
 
 import os
-from base64 import b64encode
 from collections.abc import Callable
+from typing import Self
 
 from ..._errors import Error
 from ..._failures import error_for
@@ -11,25 +11,31 @@ from ..._values import FilePath, Handle, c_path
 from .._cffi import ffi, lib
 
 
-def load_plain_key(path: FilePath, passphrase_file: FilePath | None) -> Handle:
-    source = ffi.NULL if passphrase_file is None else c_path(passphrase_file)
-    if not (key := lib.known_key_load(c_path(path), source)):
-        cause = os.fsdecode(ffi.string(lib.known_key_error()))
-        raise error_for(failure_name(lib.known_key_failure()), cause)
-    return ffi.gc(key, lib.known_key_free)
-
-
 class PlainKey:
-    """Its parts have libcrypto's names. One that the key lacks is empty."""
+    """The key's parts have libcrypto's names. A part that the key lacks is empty."""
 
-    def __init__(self, path: FilePath, passphrase_file: FilePath | None = None) -> None:
-        self._key = load_plain_key(path, passphrase_file)
+    def __init__(self, handle: Handle) -> None:
+        self._key = ffi.gc(handle, lib.known_key_free)
         self.type: str = ffi.string(lib.known_key_type(self._key)).decode()
 
-    def number(self, name: str | bytes) -> bytes:
+    @classmethod
+    def load(cls, path: FilePath, passphrase_file: FilePath | None) -> Self:
+        source = ffi.NULL if passphrase_file is None else c_path(passphrase_file)
+        if not (handle := lib.known_key_load(c_path(path), source)):
+            cause = os.fsdecode(ffi.string(lib.known_key_error()))
+            raise error_for(failure_name(lib.known_key_failure()), cause)
+        return cls(handle)
+
+    @classmethod
+    def generate(cls, type: str, *, curve: str | None = None, bits: int = 0) -> Self:
+        group = ffi.NULL if curve is None else c_path(curve)
+        if not (handle := lib.known_key_generate(type.encode(), group, bits)):
+            raise Error(f"the system's OpenSSL cannot make a key of the type {curve or type}.")
+        return cls(handle)
+
+    def number(self, name: str) -> bytes:
         """Big-endian, with no leading zeros."""
-        encoded = name.encode() if isinstance(name, str) else name
-        return self._read(lib.known_key_number, encoded)
+        return self._read(lib.known_key_number, name.encode())
 
     def integer(self, name: str) -> int:
         return int.from_bytes(self.number(name))
@@ -37,13 +43,18 @@ class PlainKey:
     def octets(self, name: str) -> bytes:
         return self._read(lib.known_key_octets, name.encode())
 
-    def public_pem(self) -> bytes:
+    def pem(self) -> bytes:
+        """The private key as PKCS#8."""
+        if not (pem := self._read(lib.known_key_pem)):
+            raise Error(f"OpenSSL cannot write this {self.type} key.")
+        return pem
+
+    def public_der(self) -> bytes:
+        """A SubjectPublicKeyInfo."""
         if not (der := self._read(lib.known_key_public)):
             raise Error(f"OpenSSL cannot write the public half of this {self.type} key.")
-        text = b64encode(der)
-        lines = b"".join(text[at : at + 64] + b"\n" for at in range(0, len(text), 64))
-        return b"-----BEGIN PUBLIC KEY-----\n%s-----END PUBLIC KEY-----\n" % lines
+        return der
 
     def _read(self, write: Callable[..., int], *arguments: bytes) -> bytes:
-        buffer = ffi.new("uint8_t[8192]")
+        buffer = ffi.new("uint8_t[16384]")
         return bytes(ffi.buffer(buffer, write(self._key, *arguments, buffer, len(buffer))))

@@ -1,20 +1,24 @@
-"""What a published signature tells everyone: its nonce is k = a + b·d, and k·G has a known x.
+"""The equations of DSA and its relatives: a signature's nonce is k = a + b·d, for public a and b.
 
 On secp256k1 that holds up to the sign of k, which low S and BIP-340's even y each hide.
 """
 
 import hashlib
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol
 
-from cryptography.hazmat.primitives.asymmetric.utils import decode_dss_signature
+from cryptography.hazmat.primitives.asymmetric import utils
 
-from ..._algorithms import ALGORITHMS, Algorithm
-from ..._errors import Error
-from ..._public_key import PublicKey
-from .curve import Curve, curve_named
+from ..._errors import Error, InvalidSignature
+from .._curve import Curve
+from ..search.secrets import Role, Secret
 
 BIP340_TAG = hashlib.sha256(b"BIP0340/challenge").digest()
+SM2_ID = b"1234567812345678"  # the standard's default
+FROM_A_NONCE = "With its signature, it gives the private key."
 
 
 @dataclass(frozen=True)
@@ -26,50 +30,102 @@ class Signed:
     s: int
 
 
-class Scheme:
-    """A key on a curve. Each family that signs adds its equations."""
+class Group(Protocol):
+    order: int
 
-    def __init__(self, row: Algorithm) -> None:
-        self._row = row
-        self.curve = curve_named(row.curve)
+    def commitment(self, k: int) -> int:
+        """What a signature shows of its nonce k, before that is reduced modulo the order."""
+
+
+def nonce_secrets(k: int, n: int) -> Iterator[Secret]:
+    """The nonce and its inverse, and the negative of each, since a signer may have negated s."""
+    inverse = pow(k, -1, n)
+    for name, value in {"k": k, "n - k": n - k, "1/k": inverse, "n - 1/k": n - inverse}.items():
+        yield Secret(name, value, FROM_A_NONCE, Role.NONCE, modulus=n)
+
+
+def dsa_line(signed: Signed, n: int) -> tuple[int, int]:
+    inverse = pow(signed.s, -1, n)
+    return signed.e * inverse % n, signed.r * inverse % n
+
+
+def dsa_numbers(digest: bytes, signature: bytes, n: int) -> Signed:
+    try:
+        r, s = utils.decode_dss_signature(signature)
+    except ValueError:
+        raise Error("a published signature is not in DER.") from None
+    if not (0 < r < n and 0 < s < n):
+        raise Error("a published signature is out of range.")
+    return Signed(int.from_bytes(digest) >> max(0, 8 * len(digest) - n.bit_length()), r, s)
+
+
+def nonce_on(line: tuple[int, int], d: int, n: int) -> int:
+    return (line[0] + line[1] * d) % n
+
+
+def dsa_nonce(group: Group, d: int, digest: bytes, signature: bytes) -> int:
+    """The nonce of a DSA or ECDSA signature, in DER or as r and s. It is valid if k gives its r."""
+    n, size = group.order, (group.order.bit_length() + 7) // 8
+    if len(signature) == 2 * size:
+        signature = utils.encode_dss_signature(*divmod(int.from_bytes(signature), 256**size))
+    with suppress(Error, ValueError):
+        signed = dsa_numbers(digest, signature, n)
+        if (k := nonce_on(dsa_line(signed, n), d, n)) and group.commitment(k) % n == signed.r:
+            return k
+    raise InvalidSignature
+
+
+class Scheme:
+    """A use of a key on a curve. Each scheme that signs adds its equations."""
+
+    def __init__(self, curve: Curve, hash: str = "sha256") -> None:
+        self.curve, self.hash = curve, hash
 
     def line(self, signed: Signed) -> tuple[int, int]:
-        """(a, b)."""
-        raise Error(f"{self._row.name} has no signatures.")
+        """The a and b for which the nonce is a + b·d."""
+        raise Error("ECDH has no signatures.")
 
     def x_of(self, signed: Signed) -> bytes:
+        """The x of k·G."""
         return signed.r.to_bytes(self.curve.size)
 
     def with_either_sign(self, signed: Signed) -> Iterator[Signed]:
         """The signature, and where a sign may be hidden, the one whose nonce is the negative."""
         yield signed
 
-    def equivalents(self, d: int) -> dict[str, int]:
-        """The numbers that a signer may hold in place of d."""
-        return {"d": d, "n - d": self.curve.order - d}
+    def parse(self, point: bytes, message: bytes, signature: bytes) -> Signed:
+        """Read a signature that RegKey's `sign` would make with its default options."""
+        return dsa_numbers(hashlib.new(self.hash, message).digest(), signature, self.curve.order)
 
-    def parse(self, public_key: PublicKey, message: bytes, signature: bytes) -> Signed:
-        """Read a signature that `sign` made with its default options."""
-        prefix = public_key._prefix(None, None)
-        try:
-            r, s = decode_dss_signature(signature)
-        except ValueError:
-            raise Error("a published signature is not in DER.") from None
-        if not (0 < r < self.curve.order and 0 < s < self.curve.order):
-            raise Error("a published signature is out of range.")
-        return Signed(int.from_bytes(hashlib.new(self._row.hash, prefix + message).digest()), r, s)
+    def nonces(self, d: int, point: bytes, message: bytes, signature: bytes) -> list[int]:
+        """The nonce of a valid signature, with each sign that it may have."""
+        with suppress(Error):
+            signed = self.parse(point, message, signature)
+            lines = map(self.line, self.with_either_sign(signed))
+            nonces = [nonce_on(line, d, self.curve.order) for line in lines]
+            if (k_point := self.curve.combine(nonces[0])) and self.shows(
+                k_point, signed, signature
+            ):
+                return nonces
+        raise InvalidSignature
+
+    def shows(self, k_point: bytes, signed: Signed, signature: bytes) -> bool:
+        """Whether the signature commits to this k·G."""
+        x = int.from_bytes(k_point[: self.curve.size])
+        return x % self.curve.order == int.from_bytes(self.x_of(signed))
 
 
 class Ecdsa(Scheme):
     def line(self, signed: Signed) -> tuple[int, int]:
-        n = self.curve.order
-        inverse = pow(signed.s, -1, n)
-        return signed.e * inverse % n, signed.r * inverse % n
+        return dsa_line(signed, self.curve.order)
+
+
+class LowSEcdsa(Ecdsa):
+    """ECDSA whose signers negate an s that is above n/2, as Bitcoin's do."""
 
     def with_either_sign(self, signed: Signed) -> Iterator[Signed]:
         yield signed
-        if self._row.curve == "secp256k1":
-            yield Signed(signed.e, signed.r, -signed.s % self.curve.order)
+        yield Signed(signed.e, signed.r, -signed.s % self.curve.order)
 
 
 class Sm2(Scheme):
@@ -79,8 +135,16 @@ class Sm2(Scheme):
     def x_of(self, signed: Signed) -> bytes:
         return ((signed.r - signed.e) % self.curve.order).to_bytes(self.curve.size)
 
-    def equivalents(self, d: int) -> dict[str, int]:
-        return super().equivalents(d) | {"1/(1 + d)": pow(1 + d, -1, self.curve.order)}
+    def parse(self, point: bytes, message: bytes, signature: bytes) -> Signed:
+        """The hash Z of the ID, the curve's a, b and G, and the public key precedes the message."""
+        identity = (8 * len(SM2_ID)).to_bytes(2) + SM2_ID + self._parameters + point
+        return super().parse(point, hashlib.new(self.hash, identity).digest() + message, signature)
+
+    @cached_property
+    def _parameters(self) -> bytes:
+        p, g = self.curve.prime or 0, self.curve.combine(1) or b""
+        x, y = int.from_bytes(g[:32]), int.from_bytes(g[32:])
+        return (p - 3).to_bytes(32) + ((y * y - x**3 + 3 * x) % p).to_bytes(32) + g
 
 
 class Schnorr(Scheme):
@@ -89,12 +153,17 @@ class Schnorr(Scheme):
     def line(self, signed: Signed) -> tuple[int, int]:
         return signed.s, -signed.e % self.curve.order
 
-    def parse(self, public_key: PublicKey, message: bytes, signature: bytes) -> Signed:
-        r, s, q = signature[:-32], signature[-32:], public_key._point()
+    def parse(self, point: bytes, message: bytes, signature: bytes) -> Signed:
+        r, s = signature[:-32], signature[-32:]
         if len(r) != self.R_SIZE:
             raise Error("a published signature has the wrong size.")
-        e = self.challenge(q[:32], q[-1] & 1, r, message)
+        e = self.challenge(point[:32], point[-1] & 1, r, message)
         return Signed(e % self.curve.order, int.from_bytes(r[-32:]), int.from_bytes(s))
+
+    def shows(self, k_point: bytes, signed: Signed, signature: bytes) -> bool:
+        """R is a compressed point. Without its first byte, its y is even."""
+        compressed = bytes([2 + k_point[-1] % 2]) + k_point[:32]
+        return signed.s < self.curve.order and signature[:-32].rjust(33, b"\2") == compressed
 
     def challenge(self, x: bytes, is_odd: int, r: bytes, message: bytes) -> int:
         hashed = bytes([2 + is_odd]) + x + r + hashlib.sha256(message).digest()
@@ -111,17 +180,3 @@ class Bip340(Schnorr):
     def challenge(self, x: bytes, is_odd: int, r: bytes, message: bytes) -> int:
         h = int.from_bytes(hashlib.sha256(2 * BIP340_TAG + r + x + message).digest())
         return -h if is_odd else h  # it signs with the d whose point has an even y
-
-
-def scheme_of(algorithm: str) -> Scheme:
-    if not (row := ALGORITHMS.get(algorithm)):
-        choices = ", ".join(name for name, known in ALGORITHMS.items() if known.family.equations)
-        raise Error(f"there is no algorithm {algorithm!r}. Choose from: {choices}.")
-    if not row.family.equations:
-        raise Error("only an EC key can be searched for by its public key. Give the plain key.")
-    scheme: Scheme = globals()[row.family.equations](row)
-    return scheme
-
-
-def curve_and_point(public_key: PublicKey) -> tuple[Curve, bytes]:
-    return scheme_of(public_key.algorithm).curve, public_key._point()

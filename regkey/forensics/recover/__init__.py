@@ -1,0 +1,1 @@
+"""Recovers keys that nobody knows: by their public key, their schedule or their nonces."""

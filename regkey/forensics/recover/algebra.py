@@ -3,7 +3,8 @@
 from dataclasses import dataclass, field
 
 from ..._errors import Error
-from ..keys.schemes import Signed, scheme_of
+from ..keys.public import scheme_of
+from ..keys.schemes import Signed, nonce_on
 
 
 @dataclass(frozen=True)
@@ -34,4 +35,4 @@ def solve(first: SplitTuple, second: SplitTuple) -> tuple[int, int]:
         d = ((first.k2 - a1) - (second.k2 - a2)) * pow(b1 - b2, -1, n) % n
     except ValueError:
         raise Error("the tuples are not two different signatures.") from None
-    return (a1 + b1 * d - first.k2) % n, d
+    return (nonce_on((a1, b1), d, n) - first.k2) % n, d

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import chain, product
 
-from ..._public_key import PublicKey
+from .._arrays import on_every_cpu
 from ..dumps.chunks import Dump
 from ..dumps.reading import overlapping
-from ..keys.curve import on_every_cpu
-from ..keys.schemes import Signed, curve_and_point, scheme_of
+from ..keys.public import PublicKey, scheme_and_point
+from ..keys.schemes import Signed
 from .algebra import SplitTuple, solve
 from .scalars import Scalars
 
@@ -29,9 +29,8 @@ class Attacker:
     __module__ = "regkey.forensics"
 
     def __init__(self, public_key: PublicKey) -> None:
-        self._public_key = public_key
-        self._curve, self._point = curve_and_point(public_key)
-        self._scheme = scheme_of(public_key.algorithm)
+        self._scheme, self._point = scheme_and_point(public_key)
+        self._algorithm, self._curve = public_key.algorithm, self._scheme.curve
         self._tuples: defaultdict[bytes, set[SplitTuple]] = defaultdict(set)  # by k1·G
         self.private_key: int | None = None
         self.method: str | None = None
@@ -42,7 +41,7 @@ class Attacker:
         Returns the tuples that it holds. They are kept, to be paired with those of later dumps.
         """
         curve = self._curve
-        signatures = [self._scheme.parse(self._public_key, *pair) for pair in published]
+        signatures = [self._scheme.parse(self._point, *pair) for pair in published]
         scalars, k1_points = Scalars(curve), set[bytes]()
         for chunk in overlapping(dump, 4 + 2 * curve.size):
             scalars.add(chunk)
@@ -81,7 +80,7 @@ class Attacker:
             halves = value % curve.order, -value % curve.order
             for k2, signed in product(halves, self._scheme.with_either_sign(by_mark[mark])):
                 if curve.combine(k2, 1, k1_point) == self._nonce_point(signed):
-                    yield SplitTuple(self._public_key.algorithm, k2, signed.e, signed.r, signed.s)
+                    yield SplitTuple(self._algorithm, k2, signed.e, signed.r, signed.s)
 
     def _nonce_point(self, signed: Signed) -> bytes | None:
         return self._curve.combine(*self._scheme.line(signed), self._point)

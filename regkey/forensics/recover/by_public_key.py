@@ -6,16 +6,16 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 
-from ..._public_key import PublicKey
 from ..._values import FilePath
 from ..dumps.chunks import Chunk, Dump
 from ..dumps.reading import overlapping
-from ..keys.targets import Target, target_of
+from ..keys.public import PublicKey, target_of
+from ..keys.targets import Target
+from ..repair.budget import Progress
 from ..search import shields
 from ..search.findings import Findings, Hit, Listing, counted
 from .decayed import Repair
 from .readings import FORMS, Joined, Sighting, longest_form, sightings
-from .repair.budget import Progress
 
 BLOCK = 2 << 20  # bytes for a thread at a time: enough to fill a sweep with walks
 WORD = 8  # a block keeps addresses modulo this
@@ -30,7 +30,12 @@ def find_by_public_key(
     progress: Progress | None = None,
 ) -> Findings:
     """Find the private key of `public_key`: whole, or else repaired from that rate of decay."""
-    target = target_of(public_key)
+    return find_target(dump, target_of(public_key), decay, effort, progress)
+
+
+def find_target(
+    dump: Dump, target: Target, decay: float | None, effort: float, progress: Progress | None
+) -> Findings:
     if decay is None:
         return PublicKeySearch(target).run(dump)
     search = PublicKeySearch(target.for_repair())
@@ -40,7 +45,8 @@ def find_by_public_key(
     else:
         deque(counted(repair.watching(dump), coverage), maxlen=0)
     if search.target is not target:
-        coverage.missed += ("any kind of key but bip340, for which the hex was taken",)
+        taken_for = search.target.hex_algorithm
+        coverage.missed += (f"any kind of key but {taken_for}, for which the hex was taken",)
     return repair.finish(coverage)
 
 

@@ -12,9 +12,8 @@ from itertools import islice, product
 from typing import Any
 
 from ..._errors import Error
-from ..._public_key import PublicKey
-from ..keys.schemes import curve_and_point, scheme_of
-from .repair.budget import Progress
+from ..keys.public import PublicKey, scheme_and_point
+from ..repair.budget import Progress
 
 BLOCK_SIZES = 10, 20, 25, 30, 35, 40  # of BKZ, after LLL
 MOST_RUNS = 200
@@ -54,10 +53,10 @@ def solve_partial_nonces(
     progress: Progress | None = None,
 ) -> int | None:
     """d, or None if the budget ends. With `split`, the bits are those of k2 under one k1."""
-    (curve, point), scheme = curve_and_point(public_key), scheme_of(public_key.algorithm)
-    n, choices = curve.order, []
+    scheme, point = scheme_and_point(public_key)
+    n, choices = scheme.curve.order, []
     for nonce in nonces:
-        signed = scheme.parse(public_key, nonce.message, nonce.signature)
+        signed = scheme.parse(point, nonce.message, nonce.signature)
         lines = map(scheme.line, scheme.with_either_sign(signed))
         choices.append([Equation(b, a - nonce.known, runs_of(nonce, n)) for a, b in lines])
     choices = list({choice[0].b: choice for choice in choices}.values())  # a repeat tells nothing
@@ -66,7 +65,7 @@ def solve_partial_nonces(
     # Where a scheme hides each nonce's sign, every choice is tried only if there are few.
     for equations in islice(product(*choices), MOST_SIGNS if len(choices) <= 8 else 1):
         for d in Lattice(equations, n, split).keys(progress):
-            if curve.combine(d) == point:
+            if scheme.curve.combine(d) == point:
                 return d
     return None
 

@@ -9,8 +9,8 @@ from functools import cache, partial
 from itertools import chain
 from typing import Generic, NamedTuple, TypeVar
 
+from .._arrays import c_offsets, offsets_from, random_windows
 from .._cffi import ffi, lib
-from ..keys.curve import c_offsets, offsets_from, random_windows
 from ..keys.targets import Found, Target
 from ..search.secrets import BASE64, BIG_ENDIAN, HEX, LITTLE_ENDIAN, LITTLE_ENDIAN_HEX, Form
 

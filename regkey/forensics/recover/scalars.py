@@ -8,8 +8,9 @@ from array import array
 from collections.abc import Iterable, Iterator, Set
 from dataclasses import dataclass
 
+from .._arrays import on_every_cpu
+from .._curve import Curve
 from ..dumps.chunks import Chunk
-from ..keys.curve import Curve, on_every_cpu
 
 PAGE = 4096
 STEP = 8

@@ -16,12 +16,11 @@ from .exact import Search
 from .findings import Findings, Hit
 from .forms import Limbs, Pattern
 from .matchers import RUNS_PER_CALL, Match, hit_of, owned
-from .secrets import Form
+from .secrets import BASE64, HEX, UPPER_CASE_HEX
 
 MOST_DECAY = 0.5
 MOST_BYTES = 1 << 18  # of patterns. A P-256 nonce takes 1,000, and an RSA-4096 key 50,000
 EVIDENCE = 64  # bits, for a hit
-LIMB_WIDTHS = 26, 28, 29, 30, 51, 52
 FORM = (
     "decayed copies, or stretches of one with 64 bits of evidence, as bytes in either order, "
     "hex, base64, 32-bit and 64-bit words, or little-endian limbs of 26, 28, 29, 30, 51 or 52 bits"
@@ -31,9 +30,9 @@ MISSED = "in any other form, a copy that has no 64 bits in a row unharmed"
 # What a byte of a pattern might have been, for another secret. Kind n, up to 8, is n low bits.
 IGNORED, BYTE = 0, 8
 TEXTS = {
-    "hex": string.hexdigits[:16],
-    "upper-case hex": string.hexdigits[:16].upper(),
-    "base64": f"{string.ascii_letters}{string.digits}+/",
+    HEX: string.hexdigits[:16],
+    UPPER_CASE_HEX: string.hexdigits[:16].upper(),
+    BASE64: f"{string.ascii_letters}{string.digits}+/",
 }
 ALPHABETS = [*(range(1 << bits) for bits in range(9)), *(text.encode() for text in TEXTS.values())]
 
@@ -58,19 +57,14 @@ class Stretch(Hit):
 def layout(pattern: Pattern) -> tuple[bytes, bytes] | None:
     """Its bytes as they would lie in memory, and the kind of each; or None if it is not sought."""
     data, form = pattern.data, pattern.form
-    if pattern.only_whole:  # much of it is public
+    if pattern.only_whole or not pattern.if_decayed:  # much of the former is public
         return None
     if isinstance(pattern, Limbs):
-        if pattern.width not in LIMB_WIDTHS or form != f"{pattern.width}-bit limbs":
-            return None
         words = array("I" if pattern.width <= 32 else "Q", array("Q", data).tolist())
         kinds = bytes(min(max(pattern.width - 8 * i, 0), 8) for i in range(words.itemsize))
         return bytes(words), (kinds * (len(words) - 1)).ljust(len(bytes(words)), b"\0")
-    if type(pattern) is not Pattern or form.startswith(("16-bit", "little-endian hex")):
-        return None
-    if form in TEXTS:
-        return data, bytes([9 + list(TEXTS).index(form)]) * len(data)
-    return None if form in ("base64url", "openssl -text") else (data, bytes([BYTE]) * len(data))
+    kind = BYTE + 1 + list(TEXTS).index(form) if form in TEXTS else BYTE
+    return data, bytes([kind]) * len(data)
 
 
 def without_regular_runs(data: bytes, kinds: bytes) -> bytes:
@@ -122,7 +116,7 @@ class DamageMatcher:
         size, address = hit.end - hit.start, chunk.address + hit.offset
         seen = chunk.data[hit.offset : hit.offset + size]
         distance = distance_between(seen, content[hit.start : hit.end])
-        found = hit_of(pattern, chunk, address, size, Form(pattern.form), size == len(content))
+        found = hit_of(pattern, chunk, address, size, pattern.form, size == len(content))
         origin = address - hit.start
         return Stretch.extending(found, distance=distance, evidence=hit.evidence, origin=origin)
 

@@ -7,41 +7,54 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from itertools import accumulate, cycle, pairwise, takewhile
 
-from .secrets import Role
+from .secrets import (
+    BASE64,
+    BIG_ENDIAN,
+    HEX,
+    LITTLE_ENDIAN,
+    LITTLE_ENDIAN_HEX,
+    MONTGOMERY_BIG_ENDIAN,
+    MONTGOMERY_LITTLE_ENDIAN,
+    UPPER_CASE_HEX,
+    Form,
+    Role,
+)
 
-TEXT_SIZES = {"base64": 11, "base64url": 11, "openssl -text": 23}
 WIDTHS = range(4, 64)  # of limbs, in bits
+DECAYED_WIDTHS = 26, 28, 29, 30, 51, 52  # of the limbs that are also sought in decayed memory
 DECIMAL_WIDTHS = range(1, 20)  # in digits
 DOUBLE_WIDTHS = 8, *range(12, 54)
+ANY_BYTE = bytes(range(256))
 
 
 @dataclass(frozen=True)
 class Pattern:
-    """One form of one secret. Its `repr` shows only the names."""
+    """One form of one secret. Its `repr` does not show the data."""
 
     secret: str
-    form: str
+    form: Form
     data: bytes = field(repr=False)
+    shortest: int = 8  # the bytes or characters that tell 64 bits of the secret
+    if_decayed: bool = True  # whether the search of decayed memory looks for it
     only_whole: bool = False
     role: Role = Role.VALUE
 
     @property
     def shortest_hit(self) -> int:
-        """A hit is eight bytes of the secret, which as text are more characters."""
-        if self.only_whole:
-            return len(self.data)
-        return 16 if "hex" in self.form else TEXT_SIZES.get(self.form, 8)
+        return len(self.data) if self.only_whole else self.shortest
 
 
 @dataclass(frozen=True)
 class Text(Pattern):
     """Digits and letters, with any separators or escapes between them, narrow or wide."""
 
-    characters: int = 20  # that tell 64 bits
+    shortest: int = 20
+    if_decayed: bool = False
+    punctuation: bytes = field(default=b"", repr=False)  # what is no separator in this form
 
     @property
     def shortest_hit(self) -> int:
-        return self.characters
+        return self.shortest
 
 
 @dataclass(frozen=True)
@@ -53,29 +66,44 @@ class Limbs(Pattern):
 
 
 def byte_forms(secret: str, value: bytes) -> Iterator[Pattern]:
-    yield Pattern(secret, "big-endian", value)
-    yield Pattern(secret, "little-endian", value[::-1])
-    yield Pattern(secret, "hex", value.hex().encode())
-    yield Pattern(secret, "upper-case hex", value.hex().upper().encode())
+    yield Pattern(secret, BIG_ENDIAN, value)
+    yield Pattern(secret, LITTLE_ENDIAN, value[::-1])
+    yield from hex_forms(secret, value)
+
+
+def hex_forms(secret: str, value: bytes) -> Iterator[Pattern]:
+    yield Pattern(secret, HEX, value.hex().encode(), 16)
+    yield Pattern(secret, UPPER_CASE_HEX, value.hex().upper().encode(), 16)
     # How a register dump prints what was loaded from these bytes.
-    yield Pattern(secret, "little-endian hex", value[::-1].hex().encode())
+    yield Pattern(secret, LITTLE_ENDIAN_HEX, value[::-1].hex().encode(), 16, if_decayed=False)
+
+
+def base64_forms(secret: str, value: bytes) -> Iterator[Pattern]:
+    """Base64 may meet the value at any of three phases."""
+    for part in value, value[1:], value[2:]:
+        yield Pattern(secret, BASE64, b64encode(part[: len(part) // 3 * 3]), 11)
 
 
 def file_forms(secret: str, value: bytes) -> Iterator[Pattern]:
-    """As in the text of a key file, where base64 may meet the value at any of three phases."""
-    for phase in range(3):
-        part = value[phase:]
-        yield Pattern(secret, "base64", b64encode(part[: len(part) // 3 * 3]))
-    yield Pattern(secret, "base64url", urlsafe_b64encode(value).rstrip(b"="))
-    yield Pattern(secret, "openssl -text", value.hex(":").encode())
+    """The value as it stands in the text of a key file."""
+    yield from base64_forms(secret, value)
+    for form, text, shortest in (
+        ("base64url", urlsafe_b64encode(value).rstrip(b"="), 11),
+        ("openssl -text", value.hex(":").encode(), 23),
+    ):
+        yield Pattern(secret, Form(form, is_text=True), text, shortest, if_decayed=False)
 
 
 def text_forms(secret: str, value: bytes) -> Iterator[Pattern]:
-    for plain in *byte_forms(secret, value), *file_forms(secret, value):
-        if "hex" in plain.form or plain.form == "base64":
-            yield Text(secret, plain.form, plain.data, characters=plain.shortest_hit)
+    for forms, punctuation in (hex_forms, b""), (base64_forms, b"+/-_"):
+        for plain in forms(secret, value):
+            yield Text(secret, plain.form, plain.data, plain.shortest, punctuation=punctuation)
+
+    def listing(form: str, text: bytes, shortest: int) -> Text:
+        return Text(secret, Form(form, is_text=True), text, shortest, punctuation=ANY_BYTE)
+
     for order, octets in ("", value), ("little-endian ", value[::-1]):
-        for form, style, numbers, characters in (
+        for form, style, numbers, shortest in (
             ("decimal bytes", b"%d,", octets, 20),
             ("signed decimal bytes", b"%d,", array("b", octets), 20),
             ("decimal bytes", b"%03d,", octets, 24),
@@ -83,9 +111,8 @@ def text_forms(secret: str, value: bytes) -> Iterator[Pattern]:
             ("hex bytes", b"%x,", octets, 16),
             ("upper-case hex bytes", b"%X,", octets, 16),
         ):
-            text = style * len(octets) % tuple(numbers)
-            yield Text(secret, order + form, text, characters=characters)
-    yield Text(secret, "escaped string", repr(value)[2:-1].encode(), characters=16)
+            yield listing(order + form, style * len(octets) % tuple(numbers), shortest)
+    yield listing("escaped string", repr(value)[2:-1].encode(), 16)
 
 
 def word_forms(secret: str, value: bytes) -> Iterator[Pattern]:
@@ -94,8 +121,9 @@ def word_forms(secret: str, value: bytes) -> Iterator[Pattern]:
         size = array(code).itemsize
         words = array(code, bytes(-len(value) % size) + value)
         words.byteswap()
-        yield Pattern(secret, f"{8 * size}-bit limbs, most significant first", words.tobytes())
-        yield Pattern(secret, f"{8 * size}-bit limbs, big-endian words", words.tobytes()[::-1])
+        for order, step in ("most significant first", 1), ("big-endian words", -1):
+            form = Form(f"{8 * size}-bit limbs, {order}")
+            yield Pattern(secret, form, words.tobytes()[::step], if_decayed=size > 2)
 
 
 def binary_limbs(value: int, *widths: int) -> list[int]:
@@ -105,25 +133,29 @@ def binary_limbs(value: int, *widths: int) -> list[int]:
     return [int(bits[-high : len(bits) - low], 2) for low, high in pairwise([*ends, len(bits)])]
 
 
-def limbs(secret: str, form: str, values: list[int], width: int, worth: int) -> Limbs:
-    return Limbs(secret, form, array("Q", values).tobytes(), width=width, worth=worth)
+def limbs(
+    secret: str, form: str, values: list[int], width: int, worth: int, *, if_decayed: bool = False
+) -> Limbs:
+    data = array("Q", values).tobytes()
+    return Limbs(secret, Form(form), data, if_decayed=if_decayed, width=width, worth=worth)
 
 
 def doubles(secret: str, form: str, values: list[int], worth: int) -> Limbs:
-    return Limbs(secret, f"{form} as doubles", array("d", values).tobytes(), worth=worth)
+    data = array("d", values).tobytes()
+    return Limbs(secret, Form(f"{form} as doubles"), data, if_decayed=False, worth=worth)
 
 
 def number_forms(secret: str, value: int) -> Iterator[Pattern]:
     """As limbs and in decimal. Limbs that fill their words are in `word_forms`."""
     for width in WIDTHS:
-        values = binary_limbs(value, width)
-        yield limbs(secret, f"{width}-bit limbs", values, width, width)
+        form, values = f"{width}-bit limbs", binary_limbs(value, width)
+        yield limbs(secret, form, values, width, width, if_decayed=width in DECAYED_WIDTHS)
         if width in DOUBLE_WIDTHS:
-            yield doubles(secret, f"{width}-bit limbs", values, width)
+            yield doubles(secret, form, values, width)
     yield limbs(secret, "26/25-bit limbs", binary_limbs(value, 26, 25), 26, 25)
 
     digits = str(Decimal(value))  # an int refuses to have more than 4,300
-    yield Text(secret, "decimal", digits.encode())
+    yield Text(secret, Form("decimal", is_text=True), digits.encode())
     for size in DECIMAL_WIDTHS:
         values = [int(digits[max(0, end - size) : end]) for end in range(len(digits), 0, -size)]
         form, width = f"base-10^{size} limbs", (10**size).bit_length()
@@ -143,8 +175,8 @@ def library_forms(secret: str, value: bytes) -> Iterator[Pattern]:
 def montgomery_forms(secret: str, value: int, modulus: int) -> Iterator[Pattern]:
     size = (modulus.bit_length() + 63) // 64 * 8
     montgomery = (value << 8 * size) % modulus
-    yield Pattern(secret, "Montgomery, big-endian", montgomery.to_bytes(size, "big"))
-    yield Pattern(secret, "Montgomery, little-endian", montgomery.to_bytes(size, "little"))
+    yield Pattern(secret, MONTGOMERY_BIG_ENDIAN, montgomery.to_bytes(size, "big"))
+    yield Pattern(secret, MONTGOMERY_LITTLE_ENDIAN, montgomery.to_bytes(size, "little"))
 
 
 def montgomery_limbs(secret: str, value: int, modulus: int) -> Iterator[Pattern]:
@@ -156,7 +188,7 @@ def montgomery_limbs(secret: str, value: int, modulus: int) -> Iterator[Pattern]
         if width % 16 or width == 48:
             yield limbs(secret, form, binary_limbs(montgomery, width), width, width)
         elif width == 32 and 0 < bits % 64 <= 32:
-            yield Pattern(secret, form, montgomery.to_bytes((bits + 31) // 32 * 4, "little"))
+            yield Pattern(secret, Form(form), montgomery.to_bytes((bits + 31) // 32 * 4, "little"))
 
 
 def scalar_forms(
@@ -167,18 +199,3 @@ def scalar_forms(
     if every_form:
         yield from library_forms(secret, value.to_bytes((order.bit_length() + 7) // 8))
         yield from montgomery_limbs(secret, value, order)
-
-
-def nonce_forms(secret: str, k: int, order: int, *, every_form: bool = False) -> Iterator[Pattern]:
-    """The nonce k and its inverse, and the negative of each.
-
-    A signer may have negated s, and then the nonce that a signature tells is n - k.
-    """
-    inverse = pow(k, -1, order)
-    for name, value in (
-        (secret, k),
-        (f"n - {secret}", order - k),
-        (f"1/{secret}", inverse),
-        (f"n - 1/{secret}", order - inverse),
-    ):
-        yield from scalar_forms(name, value, order, every_form=every_form)

@@ -6,10 +6,11 @@ from itertools import accumulate
 from typing import NamedTuple, Protocol
 
 from ..._values import Handle
+from .._arrays import uninitialized
 from .._cffi import ffi, lib
 from ..dumps.chunks import Chunk
 from .findings import Hit
-from .forms import Limbs, Pattern
+from .forms import Limbs, Pattern, Text
 from .secrets import Form
 
 RUNS_PER_CALL = 256
@@ -78,20 +79,18 @@ class ByteMatcher:
                 chunk,
                 address,
                 run.size,
-                Form(pattern.form, pattern.shortest_hit > 8),
+                pattern.form,
                 whole,
             )
             yield Match(hit, run.pattern, run.size, address - run.start)
 
 
-uncleared = ffi.new_allocator(should_clear_after_alloc=False)
-
-
 class TextMatcher(ByteMatcher):
     """Matches bytes, once the pattern and the memory have both lost their separators."""
 
-    def __init__(self, patterns: Sequence[Pattern]) -> None:
+    def __init__(self, patterns: Sequence[Text]) -> None:
         super().__init__(patterns)
+        self._texts = patterns
         self.reach = min(12 * self.reach, MAX_REACH)  # "0xaa, " in UCS-4
         for number, pattern in enumerate(patterns):
             if pattern.only_whole:
@@ -104,25 +103,23 @@ class TextMatcher(ByteMatcher):
 
     def matches(self, chunk: Chunk, shortest: Handle) -> Iterator[Match]:
         size = len(chunk.data)
-        kept, offsets = uncleared("uint8_t[]", size), uncleared("uint32_t[]", size)
+        kept, offsets = uninitialized("uint8_t[]", size), uninitialized("uint32_t[]", size)
         count = lib.text_squeeze_memory(chunk.data, size, kept, offsets)
         for run in self._runs(kept, count, shortest):
             start, end = offsets[run.offset], offsets[run.offset + run.size - 1] + 1
             pattern, whole = self._patterns[run.pattern], run.size == self._sizes[run.pattern]
-            form = pattern.form + manner_of(bytes(chunk.data[start:end]), pattern.form)
-            hit = hit_of(
-                pattern, chunk, chunk.address + start, end - start, Form(form, True), whole
-            )
+            form = manner_of(self._texts[run.pattern], bytes(chunk.data[start:end]))
+            hit = hit_of(pattern, chunk, chunk.address + start, end - start, form, whole)
             yield Match(hit, run.pattern, run.size, hit.address)
 
 
-def manner_of(text: bytes, form: str) -> str:
-    narrow = text.replace(b"\0", b"")
-    encoding = {2: ", UTF-16", 4: ", UCS-4"}.get(round(len(text) / len(narrow)), "")
-    if form == "base64":
-        narrow = narrow.translate(None, b"+/-_")
-    is_plain = narrow.isalnum() or form.endswith(("bytes", "string"))
-    return ("" if is_plain else " with separators") + encoding
+def manner_of(pattern: Text, found: bytes) -> Form:
+    """The pattern's form, with the separators and the encoding that it was found in."""
+    narrow = found.replace(b"\0", b"")
+    encoding = {2: ", UTF-16", 4: ", UCS-4"}.get(round(len(found) / len(narrow)), "")
+    rest = narrow.translate(None, pattern.punctuation)
+    separators = " with separators" if rest and not rest.isalnum() else ""
+    return Form(f"{pattern.form}{separators}{encoding}", is_text=True)
 
 
 class LimbMatcher:
@@ -139,7 +136,7 @@ class LimbMatcher:
 
     def matches(self, chunk: Chunk, shortest: Handle) -> Iterator[Match]:
         size = len(chunk.data)
-        mirrored = uncleared("uint8_t[]", size)
+        mirrored = uninitialized("uint8_t[]", size)
         lib.limbs_mirror(chunk.data, size, mirrored)
         for big_endian, data, origin in (
             (False, chunk.data, chunk.address),
@@ -153,13 +150,13 @@ class LimbMatcher:
                     layout_of(pattern, run, big_endian),
                     run.count == self._counts[run.row],
                 )
-                hit = hit_of(pattern, chunk, address, extent, Form(form), whole)
+                hit = hit_of(pattern, chunk, address, extent, form, whole)
                 found = chunk.data[address - chunk.address : address - chunk.address + extent]
                 if not bytes(found).replace(b"\0", b"").isdigit():  # which is simply decimal text
                     yield Match(hit, run.row, run.count, address)
 
 
-def layout_of(pattern: Limbs, run: Handle, big_endian: bool) -> str:
+def layout_of(pattern: Limbs, run: Handle, big_endian: bool) -> Form:
     """Names only what differs from the usual: the least word that fits, and all little-endian."""
     details = {
         f" in {run.word}-byte words": run.word > 1 and pattern.width <= 4 * run.word,
@@ -168,4 +165,4 @@ def layout_of(pattern: Limbs, run: Handle, big_endian: bool) -> str:
         ", most significant first": run.descending != big_endian,
         ", big-endian words": big_endian and run.word > 1,
     }
-    return pattern.form + "".join(detail for detail, applies in details.items() if applies)
+    return Form(pattern.form.text + "".join(text for text, applies in details.items() if applies))

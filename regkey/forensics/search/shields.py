@@ -14,11 +14,11 @@ from typing import NamedTuple
 
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 
+from .._arrays import offsets_from
 from .._cffi import lib
 from ..dumps.chunks import Chunk, Dump, Gap
 from ..dumps.reading import Watched, is_read_once, overlapping, parts_at
 from ..dumps.regions import Region
-from ..keys.curve import offsets_from
 from .findings import Findings
 
 PREKEY_SIZE = 1 << 14

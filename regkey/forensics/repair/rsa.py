@@ -6,8 +6,10 @@ from functools import partial
 from heapq import merge
 from math import gcd, lcm
 
-from ...._errors import Error
-from ...search.forms import Pattern
+from ..._errors import Error
+from ..dumps.decay import checked_rate
+from ..search.forms import Pattern
+from ..search.secrets import BIG_ENDIAN, LITTLE_ENDIAN
 from .budget import Attempt, Budget
 from .copies import Copy, RepairedHit, combined, is_copy_of, octets_of
 from .leads import Leads, among_zeros, malloc_chunk
@@ -20,12 +22,12 @@ MOST_LEADS = 4096
 DIVISORS = range(1, 2), *(range(2**i, 2 ** (i + 1), 2) for i in range(1, 13))
 BEAMS = 1 << 6, 1 << 9, 1 << 12, 1 << 15, 1 << 17
 TRIAL_BITS, TRUSTED_BITS = 256, 192  # of a prime: to test a pair, and to know its other copies by
+MOST_DECAY = 0.65
 MOST_DECAY_WITHOUT_D = 0.27  # two primes alone tell nothing at 0.3
 MOST_COPIES = 4
 
 
 class RsaRepair:
-    most_decay = 0.65
     allowances = {GUESSES: 1 << 34, NODES: 1 << 30}  # noqa: RUF012
     form = (
         "a decayed key of two primes of one size: in DER, behind n; or as little-endian numbers, "
@@ -33,6 +35,7 @@ class RsaRepair:
     )
 
     def __init__(self, n: int, e: int, rate: float) -> None:
+        rate = checked_rate(rate, MOST_DECAY, "an RSA key")
         if n.bit_length() not in SIZES:
             raise Error(f"only an RSA key of {SIZES[0]} to {SIZES[-1]} bits can be repaired.")
         self._modulus, self._rate = Modulus(n, e), rate
@@ -41,7 +44,7 @@ class RsaRepair:
 
     def leads(self) -> Leads:
         octets = octets_of(self._modulus.n)
-        public = [Pattern("n", "big-endian", octets), Pattern("n", "little-endian", octets[::-1])]
+        public = [Pattern("n", BIG_ENDIAN, octets), Pattern("n", LITTLE_ENDIAN, octets[::-1])]
         frames = {w: [malloc_chunk(w), among_zeros(w)] for w in (self._whole, self._half)}
         return Leads(frames, public, self._rate, after=3 * self._whole + 64)
 

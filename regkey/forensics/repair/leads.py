@@ -8,10 +8,11 @@ from heapq import merge, nlargest
 from math import inf, log2
 from typing import NamedTuple
 
-from ..._cffi import ffi, lib
-from ...dumps.chunks import Chunk
-from ...search.damaged import DamageMatcher, Stretch
-from ...search.forms import Pattern
+from .._cffi import ffi, lib
+from ..dumps.chunks import Chunk
+from ..search.damaged import DamageMatcher, Stretch
+from ..search.forms import Pattern
+from ..search.secrets import BIG_ENDIAN, MONTGOMERY_BIG_ENDIAN, Form
 from .copies import Copy
 
 NEAR = 2048  # bytes on each side of the public key
@@ -81,7 +82,7 @@ class Leads:
         self._public = {(p.secret, p.form): len(p.data) for p in public}
         self._matcher = DamageMatcher(public, rate)
         self.reach = NEAR + self._matcher.reach + self._after
-        self._anchors: dict[tuple[str, int, str], Anchor] = {}
+        self._anchors: dict[tuple[str, int, Form], Anchor] = {}
         self._framed: dict[tuple[int, Frame], dict[Copy, float]] = {
             (width, frame): {} for width, some in frames.items() for frame in some
         }
@@ -136,15 +137,16 @@ class Leads:
         return list(dict.fromkeys(copy for _, copy in merge(*kinds, key=first)))[:most]
 
     def _note_anchor(self, chunk: Chunk, hit: Stretch) -> None:
-        end, name = hit.origin + self._public[hit.secret, hit.form], (hit.region, hit.origin)
+        end, name = hit.origin + self._public[hit.secret, hit.shape], (hit.region, hit.origin)
         around = chunk.cut(hit.origin - NEAR, end + self._after)
-        known = self._anchors.get((*name, hit.form))
+        known = self._anchors.get((*name, hit.shape))
         if (
             len(around.data) > len(known.around.data)
             if known
             else len(self._anchors) < MOST_ANCHORS
         ):
-            self._anchors[*name, hit.form] = Anchor(hit.origin, end, "big" in hit.form, around)
+            is_big_endian = hit.shape in (BIG_ENDIAN, MONTGOMERY_BIG_ENDIAN)
+            self._anchors[*name, hit.shape] = Anchor(hit.origin, end, is_big_endian, around)
 
     def _nearby(self, width: int) -> Iterator[Copy]:
         for anchor in self.anchors[: MOST_ANCHORS // 16]:

@@ -6,13 +6,13 @@ from functools import partial
 from heapq import nlargest
 from typing import NamedTuple
 
-from ..._cffi import ffi, lib
-from ...dumps.chunks import Chunk, Dump
-from ...dumps.decay import checked_rate
-from ...dumps.reading import overlapping
-from ...search.damaged import distance_between
-from ...search.findings import Findings, counted
-from ...search.secrets import Form
+from .._cffi import ffi, lib
+from ..dumps.chunks import Chunk, Dump
+from ..dumps.decay import checked_rate
+from ..dumps.reading import overlapping
+from ..search.damaged import distance_between
+from ..search.findings import Findings, counted
+from ..search.secrets import Form
 from .budget import Budget, Progress
 from .copies import Copy, RepairedHit, evidence
 

@@ -9,8 +9,8 @@ from itertools import chain
 from math import log2
 from typing import NamedTuple
 
-from ...._values import Handle
-from ..._cffi import ffi, lib
+from ..._values import Handle
+from .._cffi import ffi, lib
 from .copies import Copy, Odds, is_copy_of
 
 MOST_E = 1 << 17  # each k below e is tried

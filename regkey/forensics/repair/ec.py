@@ -8,16 +8,19 @@ from itertools import product
 from math import log2, prod
 from random import Random
 
-from ...._values import Handle
-from ..._cffi import ffi, lib
-from ...keys.curve import Curve
-from ...search.forms import Pattern, montgomery_forms
-from ...search.matchers import owned
+from ..._values import Handle
+from .._cffi import ffi, lib
+from .._curve import Curve
+from ..dumps.decay import checked_rate
+from ..search.forms import Pattern, montgomery_forms
+from ..search.matchers import owned
+from ..search.secrets import BIG_ENDIAN, LITTLE_ENDIAN
 from .budget import Attempt, Budget
 from .copies import Copy, Odds, RepairedHit, chances, is_copy_of
 from .leads import Leads, among_zeros, behind, malloc_chunk
 
 ADDITIONS = "point additions"
+MOST_DECAY = 0.3
 MOST_LEADS = 4096
 MOST_COPIES = 4  # of one number, that are combined
 # The sets of errors that an attempt tries in each half of the key. They cover 2 to 5 fallen bits.
@@ -27,7 +30,6 @@ OVERHEAD = 1 << 13  # of an attempt, in additions
 
 
 class EcRepair:
-    most_decay = 0.3
     allowances = {ADDITIONS: 1 << 29}  # noqa: RUF012
     form = (
         "a decayed d, as bytes: in DER's frame, alone in a chunk of glibc's heap or among zeros, "
@@ -35,7 +37,11 @@ class EcRepair:
     )
 
     def __init__(self, curve: Curve, point: bytes, rate: float) -> None:
-        self._curve, self._point, self._rate = curve, point, rate
+        self._curve, self._point, self._rate = (
+            curve,
+            point,
+            checked_rate(rate, MOST_DECAY, "an EC key"),
+        )
         self.bits = curve.order.bit_length()
         self.places = 0
 
@@ -43,8 +49,8 @@ class EcRepair:
         size, public = self._curve.size, list[Pattern]()
         for name, octets in ("x", self._point[:size]), ("y", self._point[size:]):
             public += (
-                Pattern(name, "big-endian", octets),
-                Pattern(name, "little-endian", octets[::-1]),
+                Pattern(name, BIG_ENDIAN, octets),
+                Pattern(name, LITTLE_ENDIAN, octets[::-1]),
             )
             if self._curve.prime:
                 public += montgomery_forms(name, int.from_bytes(octets), self._curve.prime)

@@ -1,20 +1,12 @@
 """libcrypto's curves. A point is the bytes of x and then y."""
 
-import os
 from array import array
-from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
 from functools import cache, cached_property, partial
-from typing import TypeVar
 
-from ..._errors import Error
-from ..._values import Handle
-from .._cffi import ffi, lib
-
-T = TypeVar("T")
-U = TypeVar("U")
-
-uninitialized = ffi.new_allocator(should_clear_after_alloc=False)
+from .._errors import Error
+from .._values import Handle
+from ._arrays import marks_from, random_windows
+from ._cffi import ffi, lib
 
 
 class Curve:
@@ -41,6 +33,10 @@ class Curve:
         second = (ffi.NULL, ffi.NULL) if point is None else (self.octets(b), point)
         finite = lib.curve_combine(self.handle, self.octets(a), *second, total)
         return bytes(total) if finite else None
+
+    def commitment(self, k: int) -> int:
+        """The x of k·G, which is what a signature shows of its nonce k."""
+        return int.from_bytes((self.combine(k) or b"")[: self.size])
 
     def octets(self, scalar: int) -> bytes:
         return (scalar % self.order).to_bytes(self.scalar_size)
@@ -80,35 +76,10 @@ def curve_named(name: str) -> Curve:
     return Curve(handle)
 
 
-window_limits = cache(lib.window_limits_for)
-
-
-def random_windows(data: bytes, width: int, step: int = 1, *, zeros: int = 0) -> "array[int]":
-    """The offsets, at multiples of `step`, where `width` bytes look random, but for `zeros` that
-    pad them."""
-    find = partial(lib.random_windows, data, len(data), width, step, window_limits(width - zeros))
-    return offsets_from(find, len(data) // step)
-
-
-def offsets_from(write: Callable[[Handle], int], most: int) -> "array[int]":
-    room, offsets = uninitialized("uint32_t[]", most + 1), array("I")
-    if (count := write(room)) < 0:
-        raise MemoryError
-    offsets.frombytes(ffi.buffer(room, 4 * count))
-    return offsets
-
-
-def c_offsets(offsets: "array[int]") -> tuple[Handle, int]:
-    return ffi.from_buffer("uint32_t[]", offsets), len(offsets)
-
-
-def marks_from(write: Callable[[Handle], bool], count: int) -> "array[int]":
-    marks = array("Q", bytes(8 * count))
-    if not write(ffi.from_buffer("uint64_t[]", marks)):
-        raise MemoryError
-    return marks
-
-
-def on_every_cpu(work: Callable[[T], U], items: Iterable[T]) -> list[U]:
-    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        return list(pool.map(work, items))
+def curve_and_point_in(der: bytes) -> tuple[Curve, bytes] | None:
+    """Those of a SubjectPublicKeyInfo, or None if it is no EC key."""
+    point = ffi.new("uint8_t[]", lib.CURVE_POINT_MAX)
+    if not (handle := lib.curve_of_key(der, len(der), point)):
+        return None
+    curve = Curve(handle)
+    return curve, ffi.buffer(point, 2 * curve.size)[:]

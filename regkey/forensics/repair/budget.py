@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
-from ...._errors import Error
-from ..._cffi import ffi
-from ...dumps.chunks import Gap
+from ..._errors import Error
+from .._cffi import ffi
+from ..dumps.chunks import Gap
 
 T = TypeVar("T")
 

@@ -1,0 +1,48 @@
+"""Arrays of offsets and marks, as the searches in C take and return them."""
+
+import os
+from array import array
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial
+from typing import TypeVar
+
+from .._values import Handle
+from ._cffi import ffi, lib
+
+T = TypeVar("T")
+U = TypeVar("U")
+
+uninitialized = ffi.new_allocator(should_clear_after_alloc=False)
+window_limits = cache(lib.window_limits_for)
+
+
+def random_windows(data: bytes, width: int, step: int = 1, *, zeros: int = 0) -> "array[int]":
+    """The offsets, at multiples of `step`, where `width` bytes look random, but for `zeros` that
+    pad them."""
+    find = partial(lib.random_windows, data, len(data), width, step, window_limits(width - zeros))
+    return offsets_from(find, len(data) // step)
+
+
+def offsets_from(write: Callable[[Handle], int], most: int) -> "array[int]":
+    room, offsets = uninitialized("uint32_t[]", most + 1), array("I")
+    if (count := write(room)) < 0:
+        raise MemoryError
+    offsets.frombytes(ffi.buffer(room, 4 * count))
+    return offsets
+
+
+def c_offsets(offsets: "array[int]") -> tuple[Handle, int]:
+    return ffi.from_buffer("uint32_t[]", offsets), len(offsets)
+
+
+def marks_from(write: Callable[[Handle], bool], count: int) -> "array[int]":
+    marks = array("Q", bytes(8 * count))
+    if not write(ffi.from_buffer("uint64_t[]", marks)):
+        raise MemoryError
+    return marks
+
+
+def on_every_cpu(work: Callable[[T], U], items: Iterable[T]) -> list[U]:
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        return list(pool.map(work, items))

@@ -1,0 +1,39 @@
+"""Keys in a group of integers modulo a prime: Diffie-Hellman's and DSA's."""
+
+import hashlib
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+from typing import ClassVar
+
+from ..search.secrets import THE_KEY, Secret
+from .kind import LibcryptoKind
+from .schemes import dsa_nonce, nonce_secrets
+
+
+class DiffieHellman(LibcryptoKind):
+    types: ClassVar[Collection[str]] = "DH", "DHX"
+
+    def secrets(self) -> Iterator[Secret]:
+        """x may be far shorter than the group's order."""
+        x, modulus = self.plain.number("priv"), self.plain.integer("q") or self.plain.integer("p")
+        yield Secret("x", int.from_bytes(x), THE_KEY, modulus=modulus, size=len(x))
+
+
+class Dsa(DiffieHellman):
+    types = ("DSA",)
+    has_nonces = True
+
+    def after(self, message: bytes, signature: bytes, hash: str | None) -> Iterable[Secret]:
+        p, q, g, x = map(self.plain.integer, ("p", "q", "g", "priv"))
+        digest = hashlib.new(hash or "sha256", message).digest()
+        return nonce_secrets(dsa_nonce(Subgroup(p, q, g), x, digest, signature), q)
+
+
+@dataclass
+class Subgroup:
+    prime: int
+    order: int
+    generator: int
+
+    def commitment(self, k: int) -> int:
+        return pow(self.generator, k, self.prime)

@@ -1,0 +1,128 @@
+"""Keys on a Weierstrass curve, for ECDSA, Schnorr's schemes, SM2 and ECDH."""
+
+import hashlib
+from array import array
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import cache, cached_property, partial
+from typing import NamedTuple, Self
+
+from ..._errors import Error
+from .._arrays import c_offsets, offsets_from
+from .._cffi import lib
+from .._curve import Curve, curve_and_point_in, curve_named
+from ..repair.ec import EcRepair
+from ..search.secrets import THE_KEY, Secret
+from .kind import LibcryptoKind
+from .plain import PlainKey
+from .schemes import Bip340, Ecdsa, LowSEcdsa, Scheme, Schnorr, Sm2, dsa_nonce, nonce_secrets
+from .targets import Found, Target
+
+
+class Algorithm(NamedTuple):
+    curve: str  # as libcrypto names it
+    equations: type[Scheme]
+    hash: str = "sha256"
+
+    def scheme(self) -> Scheme:
+        return self.equations(curve_named(self.curve), self.hash)
+
+
+# A key that names no algorithm is taken for the first that has its curve.
+ALGORITHMS = {
+    "ecdsa-p256": Algorithm("prime256v1", Ecdsa),
+    "ecdsa-secp256k1": Algorithm("secp256k1", LowSEcdsa),
+    "ecdsa-p384": Algorithm("secp384r1", Ecdsa, "sha384"),
+    "schnorr-p256": Algorithm("prime256v1", Schnorr),
+    "bip340": Algorithm("secp256k1", Bip340),
+    "sm2": Algorithm("SM2", Sm2, "sm3"),
+    "ecdh-p256": Algorithm("prime256v1", Scheme),
+    "ecdh-k163": Algorithm("sect163k1", Scheme),
+}
+
+
+class Ec(LibcryptoKind):
+    algorithms = ALGORITHMS
+    types = "EC", "SM2"
+
+    @classmethod
+    def generate(cls, algorithm: str) -> Self | None:
+        """The algorithm may also be any curve, as OpenSSL names it."""
+        if row := ALGORITHMS.get(algorithm):
+            return cls.holding(key_on(row.curve), algorithm)
+        with suppress(Error):
+            return cls.holding(key_on(algorithm), None)
+        return None
+
+    @classmethod
+    def recogniser(cls, public: bytes) -> Target | None:
+        found = curve_and_point_in(public)
+        return Scalar(*found) if found else None
+
+    @cached_property
+    def has_nonces(self) -> bool:  # type: ignore[override]
+        named = self.source.algorithm
+        return not named or ALGORITHMS[named].equations is not Scheme
+
+    def secrets(self) -> Iterator[Secret]:
+        d, n = self.plain.integer("priv"), self.plain.integer("order")
+        yield Secret("d", d, THE_KEY, modulus=n)
+        yield Secret("n - d", -d % n, THE_KEY, modulus=n)
+
+    def after(self, message: bytes, signature: bytes, hash: str | None) -> Iterable[Secret]:
+        """Only ECDSA takes another hash. A key for ECDH that has signed is taken for ECDSA's."""
+        d, scheme, (curve, point) = self.plain.integer("priv"), self._scheme, self._public
+        if isinstance(scheme, Sm2 | Schnorr):
+            nonces = scheme.nonces(d, point, message, signature)
+        else:
+            digest = hashlib.new(hash or scheme.hash, message).digest()
+            nonces = [dsa_nonce(curve, d, digest, signature)]
+        return (secret for k in nonces for secret in nonce_secrets(k, curve.order))
+
+    def fits(self, algorithm: str) -> bool:
+        if not (row := ALGORITHMS.get(algorithm)):
+            return False
+        with suppress(Error):  # the system's OpenSSL may lack that curve
+            return curve_named(row.curve).combine(1) == self._public[0].combine(1)
+        return False
+
+    def public_value(self) -> bytes:
+        curve, point = self._public
+        return point[: curve.size]
+
+    @cached_property
+    def _public(self) -> tuple[Curve, bytes]:
+        if not (found := curve_and_point_in(self.plain.public_der())):
+            raise Error("OpenSSL cannot compute on this key's curve.")
+        return found
+
+    @cached_property
+    def _scheme(self) -> Scheme:
+        name = self.source.algorithm or next(filter(self.fits, ALGORITHMS), None)
+        return ALGORITHMS[name].scheme() if name else Ecdsa(self._public[0])
+
+
+def key_on(curve: str) -> PlainKey:
+    """libcrypto gives a key on the curve SM2 a type of its own."""
+    return PlainKey.generate("SM2") if curve == "SM2" else PlainKey.generate("EC", curve=curve)
+
+
+class Scalar(Target):
+    sought = "d and n - d"
+    missed = "a nonce"
+    hex_algorithm = "bip340"
+
+    def __init__(self, curve: Curve, point: bytes) -> None:
+        self.sizes = (curve.order.bit_length(),)
+        self.curve, self.point = curve, point
+        self.repairer = partial(EcRepair, curve, point)
+        self._sweep = cache(partial(curve.sweep_for, point))
+        self._names = {point: "d", curve.combine(0, -1, point): "n - d"}
+
+    def numbers(self, data: bytes, offsets: "array[int]", width: int) -> Found:
+        find = partial(lib.sweep_find, self._sweep(width), data, *c_offsets(offsets))
+        for at in offsets_from(find, len(offsets)):
+            value = int.from_bytes(data[at : at + width], "little")
+            if name := self._names.get(self.curve.combine(value)):
+                self.key = (-value if name == "n - d" else value) % self.curve.order
+                yield at, name

@@ -1,0 +1,73 @@
+"""What the analysis takes from a public key: a recogniser, or a scheme and a point."""
+
+from array import array
+from base64 import b64decode
+from typing import Protocol, cast
+
+from ..._errors import Error
+from ..._values import FilePath
+from .._curve import curve_and_point_in
+from . import ec, registry
+from .public_files import public_keys_in
+from .schemes import Scheme
+from .targets import Found, Target
+
+
+class PublicKey(Protocol):
+    """What the analysis needs of a `regkey.PublicKey`."""
+
+    @property
+    def algorithm(self) -> str: ...
+
+    def to_pem(self) -> bytes: ...
+
+
+def der_of(public_key: PublicKey) -> bytes:
+    return b64decode(public_key.to_pem().split(b"-----")[2])
+
+
+def target_of(public_key: PublicKey | FilePath, algorithm: str | None = None) -> Target:
+    """`algorithm` says what a file of bare hex is for. Without it, each reading is tried."""
+    if not hasattr(public_key, "to_pem"):
+        readings = public_keys_in(public_key, algorithm)
+    else:  # a `regkey.PublicKey` from bare hex has no one PEM, and lists what it may be
+        keys = getattr(public_key, "_readings", list)() or [public_key]
+        readings = [*map(der_of, cast(list[PublicKey], keys))]
+    targets = [registry.recogniser(der) for der in readings]
+    return AnyOf(targets) if len(targets) > 1 else targets[0]
+
+
+class AnyOf(Target):
+    """32 bytes in hex, as each kind of public key that they are valid for."""
+
+    def __init__(self, targets: list[Target]) -> None:
+        self._targets = targets
+        self.sizes = (255, 256)
+        self.sought = "; ".join(f"as {it.hex_algorithm}, {it.sought}" for it in targets)
+        self.missed = "; ".join(f"as {it.hex_algorithm}, {it.missed}" for it in targets)
+
+    def numbers(self, data: bytes, offsets: "array[int]", width: int) -> Found:
+        for target in self._targets:
+            yield from target.numbers(data, offsets, width)
+
+    def strings(self, data: bytes, offsets: "array[int]", width: int) -> Found:
+        for target in self._targets:
+            yield from target.strings(data, offsets, width)
+
+    def for_repair(self) -> Target:
+        return next((target for target in self._targets if target.repairer), self)
+
+
+def scheme_of(algorithm: str) -> Scheme:
+    if row := ec.ALGORITHMS.get(algorithm):
+        return row.scheme()
+    if algorithm in registry.ALGORITHMS:
+        raise Error("only an EC key can be searched for by its public key. Give the plain key.")
+    raise Error(f"there is no algorithm {algorithm!r}. Choose from: {', '.join(ec.ALGORITHMS)}.")
+
+
+def scheme_and_point(public_key: PublicKey) -> tuple[Scheme, bytes]:
+    scheme = scheme_of(public_key.algorithm)
+    if not (found := curve_and_point_in(der_of(public_key))):
+        raise Error(f"the public key is not one for {public_key.algorithm}.")
+    return scheme, found[1]

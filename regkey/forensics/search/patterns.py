@@ -1,0 +1,87 @@
+"""From a secret to its patterns: which forms it is sought in follows from what it is."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from ..._errors import Error
+from ..dumps.chunks import Chunk
+from .exact import Search
+from .forms import (
+    Pattern,
+    byte_forms,
+    file_forms,
+    library_forms,
+    montgomery_forms,
+    montgomery_limbs,
+    number_forms,
+    scalar_forms,
+    word_forms,
+)
+from .schedules import schedule_forms
+from .secrets import BIG_ENDIAN, Role, Secret
+
+LONGEST_NUMBER = 2048  # bytes. A longer string is searched for only as bytes, hex and base64.
+
+
+def patterns_of(secrets: Iterable[Secret], *, every_form: bool = True) -> Iterator[Pattern]:
+    """Without `every_form`, nonces are sought only as bytes, in hex and in Montgomery form."""
+    for secret in secrets:
+        for pattern in forms_of(secret, every_form):
+            yield replace(pattern, role=secret.role)
+
+
+def forms_of(secret: Secret, every_form: bool) -> Iterator[Pattern]:
+    name, value, modulus = secret.name, secret.value, secret.modulus
+    if secret.role is Role.NONCE:  # there may be thousands, and each is random
+        if isinstance(value, int):
+            yield from scalar_forms(name, value, modulus, every_form=every_form)
+        else:
+            yield from byte_forms(name, value)
+        return
+    if isinstance(value, int):
+        size = secret.size or ((modulus or value).bit_length() + 7) // 8
+        yield from number_patterns(name, value, size, modulus)
+    else:
+        yield from string_patterns(name, value)
+        if secret.role is Role.VALUE:  # it may be an AES key
+            yield from schedule_forms(name, value)
+    if modulus:
+        number = value if isinstance(value, int) else int.from_bytes(value, "little")
+        yield from montgomery_forms(name, number, modulus)
+        yield from montgomery_limbs(name, number, modulus)
+
+
+def number_patterns(name: str, value: int, size: int, modulus: int) -> list[Pattern]:
+    """A number close to its modulus starts with the same bytes, which are public and so prove
+    nothing. It is reported only where all of it is found, in each form that shares them."""
+    patterns = list(searchable(name, value.to_bytes(size)))
+    if abs(modulus - value) >= modulus >> 40:
+        return patterns
+    public = [Chunk(0, b"-".join(form.data for form in searchable("n", modulus.to_bytes(size))))]
+    plain = [pattern for pattern in patterns if type(pattern) is Pattern]
+    apart = {p.form for p in plain} - {hit.shape for hit in Search(plain).run(public).hits}
+    return [replace(p, only_whole=p not in plain or p.form not in apart) for p in patterns]
+
+
+def string_patterns(name: str, value: bytes) -> Iterator[Pattern]:
+    if len(value) > LONGEST_NUMBER:
+        check_telling(name, value)
+        yield from byte_forms(name, value)
+        yield from file_forms(name, value)
+    else:
+        yield from searchable(name, value)
+        yield from word_forms(name, value[::-1]) if len(value) % 8 else ()
+        yield from number_forms(name, int.from_bytes(value, "little"))
+
+
+def searchable(name: str, number: bytes) -> Iterator[Pattern]:
+    """A big-endian number in every form."""
+    check_telling(name, number)
+    yield from byte_forms(name, number)
+    yield from library_forms(name, number)
+
+
+def check_telling(name: str, value: bytes) -> None:
+    """The control: a search that misses the value itself would call every dump clean."""
+    if not Search([Pattern(name, BIG_ENDIAN, value)]).run([Chunk(0, value)]).hits:
+        raise Error(f"{name} is too short or too regular to be told from ordinary memory.")
