@@ -1,4 +1,7 @@
-"""Builds the native parts: csrc/Makefile makes the library, and cffi the bindings to it."""
+"""Builds the native parts: csrc/Makefile makes the library, and cffi the bindings to it.
+
+With REGKEY_SIGNER=0 it builds only the analysis, and runs no generator.
+"""
 
 import os
 import platform
@@ -12,8 +15,16 @@ from pathlib import Path
 from setuptools import setup
 from setuptools.command.build_ext import build_ext
 
-if (platform.system(), platform.machine()) != ("Linux", "x86_64"):
-    sys.exit("RegKey runs only on x86-64 Linux.")
+IS_X86 = platform.machine() == "x86_64"
+SWITCH = os.environ.get("REGKEY_SIGNER") or str(int(IS_X86))
+WITH_SIGNER = SWITCH == "1"
+
+if SWITCH not in ("0", "1"):
+    sys.exit(f"REGKEY_SIGNER must be 0 or 1, not {SWITCH!r}.")
+if platform.system() != "Linux":
+    sys.exit("RegKey runs only on Linux.")
+if WITH_SIGNER and not IS_X86:
+    sys.exit("RegKey's signer runs only on x86-64. Unset REGKEY_SIGNER to build the analysis.")
 
 
 def missing_tools() -> list[tuple[str, str, str]]:
@@ -56,13 +67,20 @@ class BuildNative(build_ext):  # type: ignore[misc]
         in_tree = self.inplace or getattr(self, "editable_mode", False)
         out = Path("." if in_tree else self.build_lib, "regkey", "_lib")
         make = ["make", "-f", "csrc/Makefile", f"-j{os.cpu_count() or 1}"]
-        subprocess.run([*make, f"PYTHON={sys.executable}", f"OUT={out}"], check=True)
+        target = "all" if WITH_SIGNER else "analysis"
+        subprocess.run([*make, f"PYTHON={sys.executable}", f"OUT={out}", target], check=True)
+        if not WITH_SIGNER:  # an earlier build may have left the signer here
+            shutil.rmtree(out, ignore_errors=True)
+            for module in *out.parent.glob("_cffi*.so"), *out.parent.glob("bench/_cffi*.so"):
+                module.unlink()
         self.library_dirs.append(str(out))
         self.force = True  # setuptools does not see a changed header
         super().run()
 
 
+MODULES = ["library", "bench", "forensics"] if WITH_SIGNER else ["forensics"]
+
 setup(
-    cffi_modules=[f"csrc/bindings.py:{name}" for name in ("library", "bench", "forensics")],
+    cffi_modules=[f"csrc/bindings.py:{name}" for name in MODULES],
     cmdclass={"build_ext": BuildNative},
 )

@@ -6,16 +6,17 @@ from pathlib import Path
 from cffi import FFI
 
 
-def binding(package: str, headers: list[str], sources: list[str], archives: list[str]) -> FFI:
-    """`package`._cffi, declaring `headers`, with `sources` and parts of `archives` inside."""
+def binding(package: str, headers: list[str], sources: list[str], **linking: list[str]) -> FFI:
+    """`package`._cffi, which declares `headers` and has `sources` inside."""
     ffi = FFI()
     for header in headers:
         ffi.cdef(re.sub(r"(?m)^#.*$", "", Path("csrc", f"{header}.h").read_text()))
+    if KEYFILES in headers:
+        ffi.cdef('extern "Python" bool should_stop(void);')  # defined in regkey/_stopping.py
     ffi.set_source(
         f"{package}._cffi",
         "".join(f'#include "{header}.h"\n' for header in headers),
         sources=[f"csrc/{source}.c" for source in sources],
-        extra_objects=[f"build/native/{name}.a" for name in archives],
         define_macros=[("_GNU_SOURCE", "1")],
         include_dirs=[
             "csrc",
@@ -25,25 +26,39 @@ def binding(package: str, headers: list[str], sources: list[str], archives: list
             "csrc/kmod",
             "build/native",
         ],
-        libraries=["regkey", "crypto", "m"],
         extra_link_args=[
             "-Wl,--exclude-libs,ALL",
             "-Wl,-z,now,-rpath,$ORIGIN/" + "../" * package.count(".") + "_lib",
         ],
+        **linking,
     )
     return ffi
 
 
-PEERS = "loops", "secp256k1_loops", "crypto_mb_loops"
-LOOPS = [f"bench/{name}" for name in (*PEERS, "field_loops", "steps", "recorder")]
-KNOWN = "search", "known_key", "limbs", "text", "xsave"
-UNKNOWN = "curve", "windows", "sweep", "words", "factors", "seeds", "schedules"
-DECAYED = "decay", "damaged", "blobs", "exponents", "primes", "middle", "beliefs"
-SEARCHES = [f"search/{name}" for name in (*KNOWN, *UNKNOWN, *DECAYED)]
+def within(folder: str, names: str) -> list[str]:
+    return [f"{folder}/{name}" for name in names.split()]
 
-library = binding("regkey", ["lib/include/regkey"], [], [])
-library.cdef('extern "Python" bool should_stop(void);')  # defined in regkey/_stopping.py
-bench = binding("regkey.bench", LOOPS, LOOPS, ["bench"])
+
+KEYFILES = "keyfiles/keyfiles"
+LOOPS = within("bench", "loops secp256k1_loops crypto_mb_loops field_loops steps recorder")
+SEARCHES = [
+    *within("search/known", "search known_key limbs text xsave"),
+    *within("search/unknown", "public_file curve windows sweep words factors seeds schedules"),
+    *within("search/decayed", "decay damaged blobs exponents primes middle beliefs"),
+]
+
+library = binding("regkey", [KEYFILES, "lib/include/regkey"], [], libraries=["regkey"])
+bench = binding(
+    "regkey.bench",
+    LOOPS,
+    LOOPS,
+    extra_objects=["build/native/bench.a"],
+    libraries=["regkey", "crypto", "m"],
+)
 forensics = binding(
-    "regkey.forensics", SEARCHES, [*SEARCHES, "search/field", "search/sums"], ["search"]
+    "regkey.forensics",
+    [KEYFILES, *SEARCHES],
+    [*SEARCHES, *within("search/unknown", "field sums")],
+    extra_objects=["build/native/keyfiles.a"],
+    libraries=["crypto", "m"],
 )

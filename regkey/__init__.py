@@ -39,7 +39,10 @@ else:
         return globals()[name]
 
     def __dir__():
-        return sorted({*__all__, *(name for name in globals() if name.startswith("_"))})
+        from ._signer import is_built
+
+        public = {name for name in __all__ if name not in _MODULES or is_built()}
+        return sorted({*public, *(name for name in globals() if name.startswith("_"))})
 
 
 __all__ = [

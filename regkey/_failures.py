@@ -1,5 +1,7 @@
 """Each `enum rk_failure` as an exception, with the next step in the words of the Python API."""
 
+import os
+
 from ._errors import (
     Error,
     InvalidKey,
@@ -9,6 +11,7 @@ from ._errors import (
     WrongPassphrase,
     WrongVault,
 )
+from ._values import Handle
 
 FAILURES: dict[str, tuple[type[Error], str]] = {
     "OTHER": (Error, ""),
@@ -60,3 +63,9 @@ def error_for(failure: str, cause: str, kind: type[Error] | None = None) -> Erro
     error = (kind or usual)(f"{cause} {step}" if step else cause)
     error._failure, error._cause = failure, cause
     return error
+
+
+def last_failure_in(ffi: Handle, lib: Handle, kind: type[Error] | None = None) -> Error:
+    """This thread's last failure in a cffi module that declares csrc/keyfiles/keyfiles.h."""
+    name = ffi.string(ffi.cast("enum rk_failure", lib.rk_last_failure())).removeprefix("RK_E_")
+    return error_for(name, os.fsdecode(ffi.string(lib.rk_last_error())), kind)

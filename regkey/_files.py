@@ -9,16 +9,16 @@ from io import BufferedReader
 
 from ._errors import Error
 from ._native import checked, lib
-from ._streams import Source, is_closed
+from ._streams import Source, check_readers, is_stream
 from ._values import c_path
 
 
 def is_standard_input(path: str | None) -> bool:
-    return path is not None and (path == "-" or lib.rk_descriptor_named(c_path(path)) == 0)
+    return is_stream(lib, path, 0)
 
 
 def is_standard_output(path: str | None) -> bool:
-    return path is not None and (path == "-" or lib.rk_descriptor_named(c_path(path)) == 1)
+    return is_stream(lib, path, 1)
 
 
 @contextmanager
@@ -33,11 +33,7 @@ def reading(path: str) -> Iterator[BufferedReader]:
 
 
 def check_inputs(*paths: str | None) -> None:
-    readers = sum(map(is_standard_input, paths))
-    if readers > 1:
-        raise Error("only one file can come from standard input.")
-    if readers and is_closed(0):
-        raise Error("standard input is closed.")
+    check_readers(lib, paths)
 
 
 def check_distinct(output: str, inputs: tuple[str | None, ...]) -> None:

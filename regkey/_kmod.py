@@ -5,7 +5,10 @@ from importlib import metadata
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from . import _signer
 from ._errors import Error
+
+_signer.require()
 
 SOURCES = Path(__file__).parent / "_lib" / "kmod"
 

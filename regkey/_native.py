@@ -4,15 +4,23 @@ import os
 from functools import lru_cache
 from typing import TypeVar
 
-from ._cffi import ffi, lib
+from . import _signer
 from ._errors import Error
-from ._failures import error_for
-from ._stopping import raise_if_stopped
+from ._failures import last_failure_in
+from ._stopping import Stopping
 from ._values import Bytes, FilePath, Handle, as_bytes, c_path, view_of
+
+try:
+    from ._cffi import ffi, lib
+except ModuleNotFoundError:
+    raise _signer.SignerMissing(_signer.WHY_MISSING) from None
 
 __all__ = ["ffi", "lib"]
 
 T = TypeVar("T")
+
+stopping = Stopping(ffi, lib)
+stoppable = stopping.stoppable
 
 
 def text(string: Handle) -> str:
@@ -23,18 +31,14 @@ def last_error() -> str:
     return text(lib.rk_last_error())
 
 
-def failure_name(code: int) -> str:
-    return str(ffi.string(ffi.cast("enum rk_failure", code))).removeprefix("RK_E_")
-
-
 def last_failure(kind: type[Error] | None = None) -> Error:
-    return error_for(failure_name(lib.rk_last_failure()), last_error(), kind)
+    return last_failure_in(ffi, lib, kind)
 
 
 def checked(result: T) -> T:
     """Pass on what a libregkey function returned, or raise its error."""
     if not result:
-        raise_if_stopped()
+        stopping.raise_if_stopped()
         raise last_failure()
     return result
 

@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 from ._errors import Error
 from ._failures import error_for
-from ._native import Passphrase, VaultSource, c_string, checked, ffi, lib, text
-from ._stopping import stoppable
+from ._native import Passphrase, VaultSource, c_string, checked, ffi, lib, stoppable, text
 from ._values import FilePath, Handle, c_path
 
 

@@ -9,6 +9,7 @@ from io import BufferedWriter, FileIO, TextIOWrapper
 from typing import TYPE_CHECKING, TextIO
 
 from ._errors import Error
+from ._values import Handle, c_path
 
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer, WriteableBuffer
@@ -53,6 +54,20 @@ def is_closed(descriptor: int) -> bool:
         return bool(fcntl.fcntl(descriptor, fcntl.F_GETFL) & os.O_PATH)
     except OSError:
         return True
+
+
+def is_stream(lib: Handle, path: str | None, descriptor: int) -> bool:
+    """Whether `path` is "-" or names the descriptor. `lib` is the signer's or the analysis's."""
+    return path is not None and (path == "-" or lib.rk_descriptor_named(c_path(path)) == descriptor)
+
+
+def check_readers(lib: Handle, paths: tuple[str | None, ...]) -> None:
+    """Refuse input files that standard input cannot supply."""
+    readers = sum(is_stream(lib, path, 0) for path in paths)
+    if readers > 1:
+        raise Error("only one file can come from standard input.")
+    if readers and is_closed(0):
+        raise Error("standard input is closed.")
 
 
 def as_text(sink: Sink, old: TextIO | None) -> TextIOWrapper:

@@ -2,9 +2,8 @@ from __future__ import annotations
 
 from typing import NoReturn, Self
 
-from ._native import Passphrase, c_cost, c_string, checked, ffi, lib, text
+from ._native import Passphrase, c_cost, c_string, checked, ffi, lib, stoppable, text
 from ._private_key import PrivateKey
-from ._stopping import stoppable
 from ._values import FilePath, Handle, c_path
 
 

@@ -15,20 +15,13 @@ static enum rk_status serve_ed25519(const struct rk_order *order)
 							   : rk_ec_serve(order, NULL);
 }
 
-static size_t public_size(const struct rk_algorithm *algorithm)
-{
-	return algorithm->width;
-}
-
 const struct rk_server rk_x25519_server = {
 	RK_EC_PAYLOAD,
-	.public_size = public_size,
 	.serve = serve_x25519,
 };
 
 const struct rk_server rk_ed25519_server = {
 	RK_EC_PAYLOAD,
 	.takes_long_messages = true,
-	.public_size = public_size,
 	.serve = serve_ed25519,
 };

@@ -254,17 +254,7 @@ static enum rk_status serve_bip340(const struct rk_order *order)
 	return rk_ec_serve(order, rk_bip340_challenge);
 }
 
-static size_t public_size(const struct rk_algorithm *algorithm)
-{
-	return 2 * algorithm->width;
-}
-
-size_t rk_ec_wrapped_size(const struct rk_algorithm *algorithm)
-{
-	return RK_TAG_SIZE + algorithm->width;
-}
-
-#define SERVER(function) { RK_EC_PAYLOAD, .public_size = public_size, .serve = function }
+#define SERVER(function) { RK_EC_PAYLOAD, .serve = function }
 
 const struct rk_server rk_ec_server = SERVER(serve);
 const struct rk_server rk_schnorr_server = SERVER(serve_schnorr);

@@ -19,8 +19,6 @@
 
 #include "request.h"
 
-#define RK_NUMBER_SIZE 48
-
 /* A scalar under the master key. Its tag covers its header and the point too. */
 struct rk_blob {
 	uint8_t point[2 * RK_NUMBER_SIZE];	       /* scalar * G: x, then y */

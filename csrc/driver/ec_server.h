@@ -5,13 +5,11 @@
 
 #include "server.h"
 
-size_t rk_ec_wrapped_size(const struct rk_algorithm *algorithm);
-
 /* The members of a `struct rk_server` that follow from ec_request.h's payload. */
 #define RK_EC_PAYLOAD                                                                              \
 	.payload_size = sizeof(struct rk_ec_operands),                                             \
 	.secret_offset = __builtin_offsetof(struct rk_ec_operands, scalar),                        \
-	.secret_size = RK_NUMBER_SIZE, .wrapped_size = rk_ec_wrapped_size
+	.secret_size = RK_NUMBER_SIZE
 
 /* `challenge` is NULL unless the key is for one of Schnorr's signatures. */
 enum rk_status rk_ec_serve(const struct rk_order *order, rk_challenge *challenge);

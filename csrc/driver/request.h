@@ -3,22 +3,13 @@
 #ifndef RK_REQUEST_H
 #define RK_REQUEST_H
 
-#include "freestanding.h"
+#include "stored.h"
 
 #define RK_MASTER_SIZE 32
-#define RK_CHECK_SIZE 16
 #define RK_SEED_SIZE 32
 #define RK_PAYLOAD_MAX 4096
 #define RK_MESSAGE_MAX 4096
 #define RK_LONG_MESSAGE_MAX (256 << 20) /* Ed25519's, which is read in parts */
-#define RK_TAG_SIZE 16
-
-struct rk_header {
-	uint8_t version;
-	uint8_t kind;
-	uint8_t algorithm;
-	uint8_t mode;
-};
 
 /* With the key's algorithm, it decides the payload's type. That one's header says what it does. */
 enum rk_operation {

@@ -127,22 +127,10 @@ static enum rk_status serve(const struct rk_order *order)
 	return status;
 }
 
-static size_t public_size(const struct rk_algorithm *algorithm)
-{
-	return algorithm->modulus_size + RK_EXPONENT_SIZE;
-}
-
-static size_t wrapped_size(const struct rk_algorithm *algorithm)
-{
-	return RK_TAG_SIZE + RK_RSA_PARTS * algorithm->modulus_size / 2;
-}
-
 const struct rk_server rk_rsa_server = {
 	.payload_size = sizeof(struct rk_rsa_operands),
 	.secret_offset = __builtin_offsetof(struct rk_rsa_operands, input),
 	.secret_size = RK_RSA_SECRET_MAX,
 	.uses_arena = true,
-	.public_size = public_size,
-	.wrapped_size = wrapped_size,
 	.serve = serve,
 };

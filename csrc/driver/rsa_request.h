@@ -12,8 +12,6 @@
 #include "request.h"
 
 #define RK_MODULUS_MAX 512
-#define RK_EXPONENT_SIZE 16
-#define RK_RSA_PARTS 5 /* p, q, d mod (p - 1), d mod (q - 1) and 1/q mod p: half a modulus each */
 #define RK_RSA_SECRET_MAX (RK_RSA_PARTS * RK_MODULUS_MAX / 2)
 
 struct rk_rsa_key {

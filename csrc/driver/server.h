@@ -88,10 +88,6 @@ struct rk_server {
 	bool uses_arena;		   /* and so needs `run_in_arena`, `rtm` and `rest` */
 	bool takes_long_messages;	   /* and so needs `read` */
 
-	/* Of a key's two stored parts. */
-	size_t (*public_size)(const struct rk_algorithm *algorithm);
-	size_t (*wrapped_size)(const struct rk_algorithm *algorithm);
-
 	enum rk_status (*serve)(const struct rk_order *order);
 };
 

@@ -3,7 +3,7 @@
 #include <openssl/pem.h>
 #include <openssl/pkcs12.h>
 
-#include "formats/pem.h"
+#include "keyfiles/pem.h"
 #include "trusted.h"
 
 /* As much work as a vault's default, in 16 MiB: OpenSSL reads no key that needs 32. */

@@ -20,7 +20,8 @@ static EVP_PKEY *read_key(struct rk_key *wrapped, const struct rk_job *job)
 	EVP_PKEY *plain = read_plain_key(job->path, &job->passphrase, false);
 	const char *wanted = *job->algorithm ? job->algorithm : NULL;
 
-	if (plain && label(wrapped, rk_algorithm_for(plain, wanted, job->path), job))
+	if (plain &&
+	    label(wrapped, rk_algorithm_of(rk_key_type_for(plain, wanted, job->path)), job))
 		return plain;
 	EVP_PKEY_free(plain);
 	return NULL;

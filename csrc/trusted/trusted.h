@@ -2,11 +2,9 @@
 #ifndef RK_TRUSTED_H
 #define RK_TRUSTED_H
 
-#include <openssl/x509.h>
-
 #include "backends/backend.h"
 #include "backends/helper.h"
-#include "formats/ssh.h"
+#include "keyfiles/plain/plain.h"
 
 /* wiping.c */
 
@@ -22,34 +20,6 @@ bool require_locked_memory(void);
 /* Wipes the allocations still alive, the stack and the vector registers. Only exit may follow. */
 void wipe_everything(void);
 
-/* passphrase.c */
-
-struct passphrase {
-	size_t size;
-	char text[RK_PASSPHRASE_MAX];
-};
-
-/* `missing` tells the front end which passphrase it is, if there is no terminal to ask on. */
-bool get_passphrase(struct passphrase *out, const struct rk_passphrase_source *source,
-		    const char *prompt, enum rk_failure missing);
-
-/* The same, but it refuses an empty one, and a terminal asks twice. */
-bool get_new_passphrase(struct passphrase *out, const struct rk_passphrase_source *source,
-			const char *prompt, enum rk_failure missing);
-
-/* Turns the echo back on if a prompt is waiting. */
-void restore_terminal(void);
-
-/* scrypt.c */
-
-struct scrypt_cost {
-	uint64_t n, r, p;
-};
-
-/* `path` is the file that asks for this cost, for the error. */
-bool derive_by_scrypt(const struct passphrase *passphrase, struct rk_bytes salt,
-		      struct scrypt_cost cost, uint8_t *out, size_t size, const char *path);
-
 /* master.c */
 
 /* The master key of the job's vault, and that of its new vault. */
@@ -61,72 +31,6 @@ bool create_vault(const struct rk_backend *backend, const struct rk_job *job,
 bool unlock_vault(const struct rk_backend *backend, const struct rk_job *job,
 		  struct rk_reply *reply);
 bool change_passphrase(const struct rk_job *job, struct rk_reply *reply);
-
-/* key_source.c */
-
-/* A key file that is being read. */
-struct key_source {
-	const char *path;
-	const struct rk_passphrase_source *passphrase_source;
-	struct passphrase passphrase;
-	bool asked, given;     /* the passphrase */
-	bool null_passphrase;  /* PKCS#12 tells none at all from an empty one */
-	bool wrong_passphrase; /* was the cause of a failure */
-	bool any_type;	       /* also OpenSSH's types that cannot be imported, for a search */
-};
-
-bool ask_once(struct key_source *source);
-bool fail_wrong_passphrase(struct key_source *source);
-bool fail_damaged(const struct key_source *source, const char *part);
-
-/* decoding.c */
-
-/* `format` is libcrypto's name for one. Sets no error. */
-EVP_PKEY *decode_as(const char *format, struct rk_bytes content);
-
-/* SEC1, PKCS#1 or PKCS#8. The second blames the passphrase if `der` does not even look like one. */
-EVP_PKEY *read_der(const struct key_source *source, struct rk_bytes der);
-EVP_PKEY *read_decrypted(struct key_source *source, struct rk_bytes der);
-
-/* pbe.c and pkcs12.c */
-
-static inline struct rk_bytes bytes_of(const ASN1_STRING *string)
-{
-	return (struct rk_bytes){ ASN1_STRING_get0_data(string),
-				  (size_t)ASN1_STRING_length(string) };
-}
-
-/* `part` is that of the encryption, such as "cipher". */
-bool fail_unsupported(const struct key_source *source, const char *part, const char *name);
-bool fail_obsolete(const struct key_source *source, const char *cipher);
-
-/* Fails unless the cipher, which the file calls `name`, can decrypt `size` bytes here. */
-bool check_cipher(const struct key_source *source, const EVP_CIPHER *cipher, const char *name,
-		  size_t size);
-bool check_iterations(const struct key_source *source, const ASN1_INTEGER *iterations);
-
-/* The result is for OPENSSL_clear_free(). A wrong passphrase may also give noise. */
-uint8_t *decrypt_pbe(struct key_source *source, const X509_ALGOR *scheme, struct rk_bytes sealed,
-		     size_t *size);
-
-/* A NULL `sealed` is one that could not be parsed. */
-EVP_PKEY *read_encrypted_pkcs8(struct key_source *source, const X509_SIG *sealed);
-EVP_PKEY *read_pkcs12(struct key_source *source, struct rk_bytes der);
-
-/* openssh.c and bcrypt.c */
-
-bool is_openssh(struct rk_bytes content);
-EVP_PKEY *read_openssh(struct key_source *source, struct rk_bytes content);
-
-/* Derives up to 64 bytes. */
-bool bcrypt_pbkdf(const struct passphrase *passphrase, struct rk_bytes salt, uint32_t rounds,
-		  uint8_t *out, size_t size);
-
-/* plain_key.c */
-
-/* The passphrase is asked for only if the key is encrypted. */
-EVP_PKEY *read_plain_key(const char *path, const struct rk_passphrase_source *passphrase,
-			 bool any_type);
 
 /* import.c */
 

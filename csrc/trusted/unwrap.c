@@ -4,6 +4,7 @@
  */
 #include <openssl/evp.h>
 
+#include "base/names.h"
 #include "families/family.h"
 #include "trusted.h"
 
@@ -32,17 +33,16 @@ static bool derive_siv_key(uint8_t key[SIV_KEY_SIZE], const uint8_t master[RK_MA
 static bool decrypt(uint8_t *unwrapped, const uint8_t master[RK_MASTER_SIZE], struct rk_key *key,
 		    const char *path)
 {
-	const struct rk_server *server = rk_server_for(key->algorithm);
-	int public_size = (int)server->public_size(key->algorithm);
-	int size = (int)server->wrapped_size(key->algorithm) - RK_TAG_SIZE;
+	const struct rk_key_type *type = rk_type_of(key->algorithm);
+	int size = type->wrapped_size - RK_TAG_SIZE;
 	uint8_t siv_key[SIV_KEY_SIZE], *tag = key->stored.wrapped;
 	EVP_CIPHER *siv = EVP_CIPHER_fetch(NULL, "AES-256-SIV", NULL);
 	EVP_CIPHER_CTX *context = EVP_CIPHER_CTX_new();
-	bool ok =
-		siv && context && derive_siv_key(siv_key, master, key->stored.header) &&
-		EVP_DecryptInit_ex2(context, siv, siv_key, NULL, NULL) &&
-		EVP_CIPHER_CTX_ctrl(context, EVP_CTRL_AEAD_SET_TAG, RK_TAG_SIZE, tag) > 0 &&
-		EVP_DecryptUpdate(context, NULL, &(int){ 0 }, key->stored.public_key, public_size);
+	bool ok = siv && context && derive_siv_key(siv_key, master, key->stored.header) &&
+		  EVP_DecryptInit_ex2(context, siv, siv_key, NULL, NULL) &&
+		  EVP_CIPHER_CTX_ctrl(context, EVP_CTRL_AEAD_SET_TAG, RK_TAG_SIZE, tag) > 0 &&
+		  EVP_DecryptUpdate(context, NULL, &(int){ 0 }, key->stored.public_key,
+				    type->public_size);
 
 	if (!ok)
 		rk_fail_openssl("start AES-SIV");
@@ -62,8 +62,7 @@ EVP_PKEY *unwrap_key(const uint8_t master[RK_MASTER_SIZE], const struct rk_store
 	uint8_t unwrapped[RK_WRAPPED_MAX];
 	EVP_PKEY *plain;
 
-	if ((keys->is_available && !keys->is_available(key.algorithm)) ||
-	    !decrypt(unwrapped, master, &key, path))
+	if (!rk_is_available(rk_type_of(key.algorithm)) || !decrypt(unwrapped, master, &key, path))
 		return NULL;
 	plain = keys->plain_of(&key, unwrapped);
 	if (!plain)

@@ -1,13 +1,16 @@
 """The tree of commands. A command's module is imported when it runs, or for a list of them."""
 
 from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
 from importlib import import_module
 from typing import NamedTuple
 
+from .. import _signer
 from .._arguments import HELP, Command, Option, Parser, invoke, misuse, no_such, split
 from .._console import Status
 
 VERSION = Option("--version", help="Print the version.")
+ANALYSIS = {"scan"}  # the commands that never load libregkey, and exist without the signer
 
 
 class Group(NamedTuple):
@@ -65,12 +68,24 @@ def load(place: str) -> Command:
     return command
 
 
+def using_the_signer() -> AbstractContextManager[None]:
+    """Load libregkey, or say why it is missing, and let a signal stop its calls."""
+    from .._native import stoppable
+
+    return stoppable()
+
+
 def help_for(group: Group, name: str) -> str:
     parser = Parser(name, group.about, usage="%(prog)s COMMAND ...")
     for option in group.options:
         parser.add_option(option.names[-1], option, {})
     commands = parser.add_argument_group("commands, each with its own --help")
+    missing = [word for word in group.members if word not in ANALYSIS and not _signer.is_built()]
+    if missing:
+        parser.epilog = f"Missing are {', '.join(missing)}, since {_signer.WHY_MISSING}"
     for word, member in group.members.items():
+        if word in missing:
+            continue
         about = member.about if isinstance(member, Group) else load(member).__doc__ or ""
         commands.add_argument(word, help=about.partition("\n\n")[0])
     return parser.format_help()
@@ -93,6 +108,7 @@ def run(line: list[str], group: Group = REGKEY, name: str = "regkey") -> int:
     if not words:
         misuse(f"Missing command. Choose from: {', '.join(group.members)}.")
     member, name = group.members[words[0]], f"{name} {words[0]}"
-    if isinstance(member, Group):
-        return run(words[1:], member, name)
-    return invoke(load(member), name, words[1:])
+    with nullcontext() if words[0] in ANALYSIS else using_the_signer():
+        if isinstance(member, Group):
+            return run(words[1:], member, name)
+        return invoke(load(member), name, words[1:])

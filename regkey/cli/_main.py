@@ -5,11 +5,9 @@ import sys
 
 
 def program() -> int:
-    from .._stopping import stoppable
     from ._app import run
 
-    with stoppable():
-        return run(sys.argv[1:])
+    return run(sys.argv[1:])
 
 
 def main() -> None:

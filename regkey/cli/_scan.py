@@ -5,8 +5,7 @@ from typing import Annotated
 from .._arguments import Argument, Option
 from .._console import Status
 from .._errors import Error
-from .._files import check_inputs
-from ._options import Algorithm
+from .._streams import check_readers
 
 
 def scan(
@@ -19,7 +18,15 @@ def scan(
         str | None,
         Option("--public-key", metavar="PUB", help="Find this one's private key, if it is whole."),
     ] = None,
-    algorithm: Algorithm = None,
+    algorithm: Annotated[
+        str | None,
+        Option(
+            "-a",
+            "--algorithm",
+            metavar="NAME",
+            help="PUB's, such as bip340 or ed25519 for a key in hex.",
+        ),
+    ] = None,
     decay: Annotated[
         float | None,
         Option(
@@ -54,8 +61,9 @@ def scan(
         _scan,  # only now: `regkey --help` reads this module too
         read_dump,
     )
+    from ..forensics._cffi import lib
 
-    check_inputs(dump, key, public_key, key_passphrase_file)
+    check_readers(lib, (dump, key, public_key, key_passphrase_file))
     if effort is not None and (decay is None or public_key is None):
         raise Error("--effort is for a repair, which takes --public-key and --decay.")
     memory = read_dump(dump, trust=trust_dump)

@@ -6,7 +6,7 @@
 #include "backends/kernel.h"
 #include "backends/presence.h"
 #include "backends/simulated.h"
-#include "base/error.h"
+#include "keyfiles/error.h"
 
 const struct rk_backend *rk_backend_named(const char *name)
 {

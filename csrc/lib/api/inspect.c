@@ -3,14 +3,14 @@
 #include <openssl/x509.h>
 #include <stdio.h>
 
-#include "base/error.h"
 #include "base/hygiene.h"
 #include "base/names.h"
 #include "families/family.h"
 #include "formats/attestation.h"
 #include "formats/contents.h"
-#include "formats/pem.h"
 #include "formats/vault_file.h"
+#include "keyfiles/error.h"
+#include "keyfiles/pem.h"
 #include "public_key.h"
 
 static bool describe_vault(const struct rk_input *input, const char *path,

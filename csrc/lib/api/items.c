@@ -2,12 +2,12 @@
 #include <openssl/pem.h>
 #include <string.h>
 
-#include "base/error.h"
 #include "base/hygiene.h"
 #include "families/family.h"
 #include "formats/contents.h"
-#include "formats/der.h"
-#include "formats/pem.h"
+#include "keyfiles/der.h"
+#include "keyfiles/error.h"
+#include "keyfiles/pem.h"
 #include "public_key.h"
 
 struct reader {

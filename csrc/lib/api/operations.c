@@ -1,6 +1,6 @@
 /* Signing, verifying, exchanging and decrypting, each by the key's family. */
-#include "base/error.h"
 #include "base/hygiene.h"
+#include "keyfiles/error.h"
 #include "scheme.h"
 
 /* How many signatures share one blocking of signals, for P-256 a delay of about 1 ms. */

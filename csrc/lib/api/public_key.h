@@ -1,7 +1,7 @@
 #ifndef RK_PUBLIC_KEY_H
 #define RK_PUBLIC_KEY_H
 
-#include "base/input.h"
+#include "keyfiles/input.h"
 
 /* As rk_public_key_load(), for a file that has been read and tidied. */
 struct rk_public_key *rk_public_key_from(const struct rk_input *input, const char *wanted,

@@ -3,9 +3,9 @@
 #include <openssl/evp.h>
 #include <string.h>
 
-#include "base/error.h"
 #include "base/hashes.h"
 #include "base/names.h"
+#include "keyfiles/error.h"
 
 static bool choose_format(struct rk_scheme *scheme, const char *format)
 {

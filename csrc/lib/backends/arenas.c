@@ -8,7 +8,7 @@
 #include <sys/sysinfo.h>
 
 #include "backend.h"
-#include "base/error.h"
+#include "keyfiles/error.h"
 
 /* A thread can move to another processor, and a forked child gets all of this as zeros. */
 struct slot {

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/error.h"
+#include "keyfiles/error.h"
 #include "latches.h"
 
 struct rk_vault *rk_vault_new(const struct rk_backend *backend)

@@ -13,7 +13,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/stop.h"
+#include "keyfiles/stop.h"
 
 static char program[PATH_MAX + sizeof(RK_HELPER_NAME)];
 

@@ -8,12 +8,12 @@
 
 #include <limits.h>
 
-#include "base/error.h"
-#include "formats/key_file.h"
 #include "formats/vault_file.h"
+#include "keyfiles/error.h"
+#include "keyfiles/passphrases.h"
+#include "keyfiles/public/key_file.h"
 
 #define RK_HELPER_NAME "regkey-trusted"
-#define RK_PASSPHRASE_MAX 1024
 
 /* Makes the helper drop its job, wipe itself and exit, even if it inherited SIGTERM as ignored. */
 #define RK_ABANDON_SIGNAL SIGRTMIN
@@ -26,16 +26,6 @@ enum rk_task {
 	RK_TASK_GENERATE, /* algorithm, mode, vault.check -> key */
 	RK_TASK_REWRAP,	  /* key, both vaults, both passphrases -> key */
 	RK_TASK_EXPORT,	  /* key, vault, both passphrases -> pem */
-};
-
-struct rk_passphrase_source {
-	enum {
-		RK_FROM_TERMINAL,
-		RK_FROM_FILE,
-		RK_FROM_CALLER
-	} from;
-	size_t size;
-	char text[PATH_MAX]; /* the file's path, or the passphrase itself */
 };
 
 struct rk_job {
@@ -67,12 +57,6 @@ struct rk_listed_key {
 	struct rk_key_file file;
 	struct rk_stored_key result;
 };
-
-/* The memory that scrypt takes. */
-static inline double rk_scrypt_mebibytes(uint64_t n, uint64_t r)
-{
-	return 128.0 * (double)n * (double)r / (1 << 20);
-}
 
 /* Fills in the path and the passphrases (NULL if unused), runs the helper and wipes the job. */
 bool rk_run_helper(struct rk_job *job, const char *path, const struct rk_passphrase *passphrase,

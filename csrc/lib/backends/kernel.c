@@ -6,9 +6,9 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "base/error.h"
 #include "base/hygiene.h"
 #include "formats/vault_file.h"
+#include "keyfiles/error.h"
 #include "presence.h"
 
 static bool explain_open(void)

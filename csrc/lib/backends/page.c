@@ -13,9 +13,9 @@
 #include <unistd.h>
 
 #include "base/envelope.h"
-#include "base/error.h"
 #include "base/hygiene.h"
 #include "driver.h"
+#include "keyfiles/error.h"
 
 #ifndef SYS_memfd_secret
 #define SYS_memfd_secret 447

@@ -5,9 +5,9 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include "base/error.h"
 #include "base/system_files.h"
 #include "kernel.h"
+#include "keyfiles/error.h"
 
 #define IN_SYSFS "/sys/module/" RK_DEVICE_NAME
 

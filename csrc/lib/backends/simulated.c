@@ -6,10 +6,10 @@
 
 #include "arenas.h"
 #include "base/core_files.h"
-#include "base/error.h"
 #include "base/forks.h"
 #include "base/hashes.h"
 #include "base/hygiene.h"
+#include "keyfiles/error.h"
 #include "latches.h"
 #include "work.h"
 

@@ -3,7 +3,7 @@
 #include <openssl/evp.h>
 #include <pthread.h>
 
-#include "error.h"
+#include "keyfiles/error.h"
 
 static struct rk_hash hashes[] = {
 	{ .name = "sha256" },	{ .name = "sha224" },	{ .name = "sha384" },

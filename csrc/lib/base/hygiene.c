@@ -8,8 +8,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "error.h"
 #include "freestanding.h"
+#include "keyfiles/error.h"
 
 static _Thread_local unsigned int nesting;
 static _Thread_local uint64_t saved_mask;

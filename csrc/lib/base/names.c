@@ -2,27 +2,21 @@
 
 #include <string.h>
 
-#include "error.h"
+#include "keyfiles/error.h"
 
-const char *rk_list_algorithms(char list[RK_LIST_SIZE])
+const struct rk_algorithm *rk_algorithm_of(const struct rk_key_type *type)
 {
-	*list = '\0';
-	for (size_t row = 0; rk_algorithm_at(row); row++)
-		rk_list_choice(list, RK_LIST_SIZE, rk_algorithm_at(row)->name);
-	return list;
+	return type ? rk_algorithm_numbered(type->number) : NULL;
+}
+
+const struct rk_key_type *rk_type_of(const struct rk_algorithm *algorithm)
+{
+	return rk_key_type_numbered(algorithm->number);
 }
 
 const struct rk_algorithm *rk_algorithm_named(const char *name)
 {
-	const struct rk_algorithm *algorithm;
-	char list[RK_LIST_SIZE];
-
-	for (size_t row = 0; (algorithm = rk_algorithm_at(row)); row++)
-		if (!name || strcmp(name, algorithm->name) == 0)
-			return algorithm;
-	rk_fail_unsupported("there is no algorithm '%s'. Choose from: %s.", name,
-			    rk_list_algorithms(list));
-	return NULL;
+	return rk_algorithm_of(rk_key_type_named(name));
 }
 
 const char *rk_mode_name(enum rk_mode mode)

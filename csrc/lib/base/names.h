@@ -3,6 +3,7 @@
 #define RK_NAMES_H
 
 #include "algorithm.h"
+#include "keyfiles/public/key_types.h"
 #include "request.h"
 
 /* A NULL name means the default. They fail with a list of the choices. */
@@ -13,9 +14,8 @@ bool rk_header_for(const struct rk_algorithm *algorithm, const char *mode,
 /* NULL for 0, the empty slot. */
 const char *rk_mode_name(enum rk_mode mode);
 
-#define RK_LIST_SIZE 256
-
-/* Every name, for an error message. Returns `list`. */
-const char *rk_list_algorithms(char list[RK_LIST_SIZE]);
+/* An algorithm's row in the table of key types, and the reverse, which passes NULL on. */
+const struct rk_key_type *rk_type_of(const struct rk_algorithm *algorithm);
+const struct rk_algorithm *rk_algorithm_of(const struct rk_key_type *type);
 
 #endif

@@ -10,7 +10,7 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
-#include "error.h"
+#include "keyfiles/error.h"
 #include "system_files.h"
 
 #define CGROUPS "/sys/fs/cgroup"

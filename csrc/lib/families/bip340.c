@@ -4,16 +4,6 @@
 #include "base/hashes.h"
 #include "schnorr.h"
 
-/* BIP-340's form of a public key is x alone. */
-static EVP_PKEY *from_bare(const struct rk_algorithm *algorithm, const uint8_t *x, bool is_guess)
-{
-	uint8_t compressed[RK_COMPRESSED_SIZE] = { 2 };
-
-	(void)is_guess; /* every point has the group's order */
-	memcpy(compressed + 1, x, sizeof(compressed) - 1);
-	return rk_ec_from_octets(algorithm, compressed, sizeof(compressed));
-}
-
 static bool factor(const struct rk_key *key, struct rk_lane *lane, struct rk_ec_operands *operands,
 		   const struct rk_statement *message)
 {
@@ -48,7 +38,6 @@ const struct rk_operations rk_bip340 = {
 	.name = "bip340",
 	.title = "Schnorr",
 	.keys = &rk_ec_keys,
-	.from_bare = from_bare,
 	.sign = rk_ec_sign,
 	.sign_many = rk_ec_sign_many,
 	.signer = &signer,

@@ -19,7 +19,4 @@ bool rk_ec_generate(struct rk_key *key);
 enum rk_status rk_ec_check(const struct rk_key *key);
 bool rk_fail_foreign_public_key(const char *path);
 
-/* From a point in either of SEC 1's forms. Sets no error. */
-EVP_PKEY *rk_ec_from_octets(const struct rk_algorithm *algorithm, uint8_t *encoded, size_t size);
-
 #endif

@@ -1,8 +1,8 @@
 /* ECDH. */
 #include <string.h>
 
-#include "base/error.h"
 #include "ec.h"
+#include "keyfiles/error.h"
 #include "points.h"
 
 /* The cofactor form is the standard one on h * P, which is as public as P. h is 1 or 2. */

@@ -7,14 +7,6 @@
 
 #define SIGNATURE_SIZE (2 * RK_25519_SIZE)
 
-static EVP_PKEY *from_bare(const struct rk_algorithm *algorithm, const uint8_t *point,
-			   bool is_guess)
-{
-	return !is_guess || rk_ed25519_has_prime_order(point)
-		       ? rk_25519_keys.public_half(algorithm, point)
-		       : NULL;
-}
-
 static size_t sign(const struct rk_operations *family, const struct rk_key *key,
 		   const struct rk_scheme *scheme, const struct rk_statement *statement,
 		   uint8_t *signature)
@@ -66,7 +58,6 @@ const struct rk_operations rk_ed25519 = {
 	.keys = &rk_25519_keys,
 	.key_type = "ED25519",
 	.key_oid = "ED25519",
-	.from_bare = from_bare,
 	.sign = sign,
 	.verify = verify,
 };

@@ -5,7 +5,8 @@
 #include <openssl/types.h>
 
 #include "backends/backend.h"
-#include "formats/key_file.h"
+#include "keyfiles/public/key_file.h"
+#include "keyfiles/public/shapes.h"
 
 /* A private key as the library holds it: wrapped, so all of this is public. */
 struct rk_key {
@@ -29,8 +30,7 @@ struct rk_statement {
 
 /* What depends on the key alone. Families whose keys are alike share one. */
 struct rk_key_operations {
-	const char *public_flaw; /* what is wrong if public_half() fails */
-	bool rewraps_as_sealed;	 /* else a key keeps its mode in another vault */
+	bool rewraps_as_sealed; /* else a key keeps its mode in another vault */
 
 	/* Each takes a key with its vault, algorithm and header. */
 	bool (*generate)(struct rk_key *key); /* NULL if the core cannot: see make_plain() */
@@ -42,22 +42,8 @@ struct rk_key_operations {
 			      const uint8_t *unwrapped); /* sets no error */
 	bool (*wrap)(struct rk_key *key, EVP_PKEY *plain, const char *path);
 
-	/* Whether a key of libcrypto's is of this type. If so, the second is rk_algorithm_for(). */
-	bool (*has_type)(const EVP_PKEY *key);
-	const struct rk_algorithm *(*algorithm_for)(const EVP_PKEY *key, const char *wanted,
-						    const char *path);
-
-	/* Fails if this libcrypto lacks the algorithm. NULL if none does. */
-	bool (*is_available)(const struct rk_algorithm *algorithm);
-
-	/* These three set no error. adopt() fills in a key that has its algorithm, and borrows
-	 * `key`. */
-	EVP_PKEY *(*public_half)(const struct rk_algorithm *algorithm, const uint8_t *stored);
-	bool (*adopt)(struct rk_public_key *public, EVP_PKEY *key);
-	bool (*is_valid)(EVP_PKEY *key);
-
 	/* As rk_public_key_point(), or NULL. */
-	size_t (*encode_point)(const struct rk_algorithm *algorithm, const uint8_t *stored,
+	size_t (*encode_point)(const struct rk_key_type *type, const uint8_t *stored,
 			       uint8_t *encoded);
 	size_t (*signature_capacity)(const struct rk_algorithm *algorithm);
 };
@@ -92,14 +78,6 @@ struct rk_operations {
 	/* Writes the RK_PREFIX_MAX bytes that bind a message to the scheme's ID and the key. */
 	bool (*identity)(const struct rk_scheme *scheme, const uint8_t *stored, uint8_t *prefix);
 
-	/*
-	 * The public key that RK_BARE_SIZE bytes stand for, or NULL with no error. `is_guess` means
-	 * that nobody named the algorithm: then they must be bytes that its key generation can
-	 * give.
-	 */
-	EVP_PKEY *(*from_bare)(const struct rk_algorithm *algorithm, const uint8_t *bytes,
-			       bool is_guess);
-
 	rk_signing *sign;
 	rk_signing_many *sign_many;	   /* in mode sealed */
 	const struct rk_ec_signer *signer; /* if those two are ec_signing.h's */
@@ -119,9 +97,5 @@ extern const struct rk_operations rk_ecdsa, rk_schnorr, rk_bip340, rk_sm2, rk_ec
 extern const struct rk_operations rk_ed25519, rk_x25519;
 
 const struct rk_operations *rk_family_of(const struct rk_algorithm *algorithm);
-
-/* The algorithm for a key read from `path`: `wanted` if that is given and fits, else the first. */
-const struct rk_algorithm *rk_algorithm_for(const EVP_PKEY *key, const char *wanted,
-					    const char *path);
 
 #endif

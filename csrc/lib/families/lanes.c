@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/error.h"
 #include "base/forks.h"
+#include "keyfiles/error.h"
 #include "points.h"
 
 /* A thread that takes turns with more keys than this just makes a new k1 more often. */

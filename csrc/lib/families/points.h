@@ -2,19 +2,12 @@
 #ifndef RK_POINTS_H
 #define RK_POINTS_H
 
-#include <openssl/ec.h>
-
 #include "algorithm.h"
 #include "ec_request.h"
-
-#define RK_ENCODED_POINT_MAX (1 + 2 * RK_NUMBER_SIZE)
+#include "keyfiles/public/shapes.h"
 
 /* Shared by all threads, and never freed. NULL if this libcrypto lacks the curve. */
 const EC_GROUP *rk_group(const struct rk_algorithm *algorithm);
-
-/* Writes SEC 1's uncompressed form, and returns its size, or 0 if a coordinate is too large. */
-size_t rk_point_encode(const struct rk_algorithm *algorithm, const uint8_t *point,
-		       uint8_t *encoded);
 
 /* The two set no error. A point must be on the curve, and cannot be the one at infinity. */
 EC_POINT *rk_point_to_openssl(const struct rk_algorithm *algorithm, const uint8_t *point);

@@ -7,8 +7,8 @@
 #include <string.h>
 #include <sys/prctl.h>
 
-#include "base/error.h"
 #include "base/names.h"
+#include "keyfiles/error.h"
 
 static struct rk_rsa_key numbers_of(const struct rk_key *key)
 {
@@ -62,37 +62,6 @@ bool rk_rsa_private_power(const struct rk_key *key, const uint8_t *input, uint8_
 		memcpy(output, operands.output, size);
 	rk_wipe(operands.output, sizeof(operands.output));
 	return ok;
-}
-
-/* Under the name "RSA", libcrypto would turn to the program's ENGINE, which cannot make a key. */
-#define RSA_BY_OID "1.2.840.113549.1.1.1"
-
-/* Adds n and e to the numbers in `builder`, which it frees, and makes a key of them all. */
-static EVP_PKEY *build_key(const struct rk_algorithm *algorithm, const uint8_t *stored,
-			   OSSL_PARAM_BLD *builder, int selection)
-{
-	BIGNUM *n = BN_bin2bn(stored, algorithm->modulus_size, NULL);
-	BIGNUM *e = BN_bin2bn(stored + algorithm->modulus_size, RK_EXPONENT_SIZE, NULL);
-	EVP_PKEY_CTX *context = EVP_PKEY_CTX_new_from_name(NULL, RSA_BY_OID, RK_NOT_OURS);
-	OSSL_PARAM *parameters = NULL;
-	EVP_PKEY *key = NULL;
-
-	if (n && e && context && builder && BN_num_bits(n) == 8 * algorithm->modulus_size &&
-	    OSSL_PARAM_BLD_push_BN(builder, OSSL_PKEY_PARAM_RSA_N, n) &&
-	    OSSL_PARAM_BLD_push_BN(builder, OSSL_PKEY_PARAM_RSA_E, e) &&
-	    (parameters = OSSL_PARAM_BLD_to_param(builder)) && EVP_PKEY_fromdata_init(context) > 0)
-		EVP_PKEY_fromdata(context, &key, selection, parameters);
-	OSSL_PARAM_free(parameters);
-	OSSL_PARAM_BLD_free(builder);
-	EVP_PKEY_CTX_free(context);
-	BN_free(n);
-	BN_free(e);
-	return key;
-}
-
-static EVP_PKEY *public_half(const struct rk_algorithm *algorithm, const uint8_t *stored)
-{
-	return build_key(algorithm, stored, OSSL_PARAM_BLD_new(), EVP_PKEY_PUBLIC_KEY);
 }
 
 #define MAX_EXPONENT_BITS 64
@@ -158,8 +127,8 @@ static EVP_PKEY *plain_of(const struct rk_key *key, const uint8_t *unwrapped)
 		ok = (number = number_in(scratch, unwrapped + i * half, half)) &&
 		     OSSL_PARAM_BLD_push_BN(builder, parts[i], number);
 	if (ok)
-		plain = build_key(key->algorithm, key->stored.public_key, builder,
-				  EVP_PKEY_KEYPAIR);
+		plain = rk_rsa_from_parts(rk_type_of(key->algorithm), key->stored.public_key,
+					  builder, EVP_PKEY_KEYPAIR);
 	else
 		OSSL_PARAM_BLD_free(builder);
 	BN_CTX_free(scratch);
@@ -243,68 +212,16 @@ static enum rk_status check(const struct rk_key *key)
 	return submit(key, RK_CHECK_KEY, &(struct rk_rsa_operands){ .key = numbers_of(key) });
 }
 
-static bool has_type(const EVP_PKEY *key)
-{
-	return EVP_PKEY_is_a(key, "RSA");
-}
-
-static const struct rk_algorithm *algorithm_for(const EVP_PKEY *key, const char *wanted,
-						const char *path)
-{
-	int bits = EVP_PKEY_get_bits(key);
-	const struct rk_algorithm *algorithm;
-	char list[RK_LIST_SIZE] = "";
-
-	for (size_t row = 0; (algorithm = rk_algorithm_at(row)); row++) {
-		if (algorithm->modulus_size && bits == 8 * algorithm->modulus_size)
-			break;
-		if (algorithm->modulus_size)
-			rk_list_choice(list, sizeof(list), algorithm->name);
-	}
-	if (!algorithm)
-		rk_fail_unsupported(
-			"%s holds an RSA key of the unsupported size of %d bits. RegKey has: %s.",
-			path, bits, list);
-	else if (wanted && strcmp(wanted, algorithm->name) != 0)
-		rk_fail_invalid_key("%s holds a key for %s, not for %s.", path, algorithm->name,
-				    wanted);
-	else
-		return algorithm;
-	return NULL;
-}
-
-static bool adopt(struct rk_public_key *public, EVP_PKEY *key)
-{
-	return EVP_PKEY_up_ref(key) && (public->key = key);
-}
-
-/* libcrypto's check would test the modulus for primality, however long it is. */
-static bool has_real_exponent(EVP_PKEY *key)
-{
-	BIGNUM *e = NULL;
-	bool ok = EVP_PKEY_get_bn_param(key, OSSL_PKEY_PARAM_RSA_E, &e) && BN_is_odd(e) &&
-		  !BN_is_one(e);
-
-	BN_free(e);
-	return ok;
-}
-
 static size_t signature_capacity(const struct rk_algorithm *algorithm)
 {
 	return algorithm->modulus_size;
 }
 
 const struct rk_key_operations rk_rsa_keys = {
-	.public_flaw = "its modulus is too short",
 	.rewraps_as_sealed = true,
 	.check = check,
 	.make_plain = make_plain,
 	.plain_of = plain_of,
 	.wrap = wrap,
-	.has_type = has_type,
-	.algorithm_for = algorithm_for,
-	.public_half = public_half,
-	.adopt = adopt,
-	.is_valid = has_real_exponent,
 	.signature_capacity = signature_capacity,
 };

@@ -6,9 +6,9 @@
 #include <openssl/hmac.h>
 #include <string.h>
 
-#include "base/error.h"
 #include "base/hashes.h"
 #include "base/hygiene.h"
+#include "keyfiles/error.h"
 #include "rsa.h"
 #include "rsa_keys.h"
 #include "unpadding.h"

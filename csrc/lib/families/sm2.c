@@ -2,9 +2,9 @@
 #include <pthread.h>
 #include <string.h>
 
-#include "base/error.h"
 #include "base/hashes.h"
 #include "base/names.h"
+#include "keyfiles/error.h"
 #include "pairs.h"
 #include "points.h"
 

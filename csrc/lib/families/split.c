@@ -1,8 +1,8 @@
 #include "split.h"
 
 #include "backends/latches.h"
-#include "base/error.h"
 #include "base/hygiene.h"
+#include "keyfiles/error.h"
 #include "points.h"
 
 /* Covers libcrypto's deepest call from here, and the dynamic linker's if it binds one lazily. */

@@ -2,7 +2,7 @@
 #ifndef RK_VERDICTS_H
 #define RK_VERDICTS_H
 
-#include "base/error.h"
+#include "keyfiles/error.h"
 
 static inline enum rk_verification wrong_size(size_t expected)
 {

@@ -1,16 +1,8 @@
 /* X25519 (RFC 7748). */
 #include <string.h>
 
-#include "base/error.h"
 #include "curve25519.h"
-
-static EVP_PKEY *from_bare(const struct rk_algorithm *algorithm, const uint8_t *point,
-			   bool is_guess)
-{
-	return !is_guess || rk_x25519_has_prime_order(point)
-		       ? rk_25519_keys.public_half(algorithm, point)
-		       : NULL;
-}
+#include "keyfiles/error.h"
 
 static size_t exchange(const struct rk_key *key, const struct rk_public_key *peer, bool cofactor,
 		       uint8_t *secret)
@@ -41,6 +33,5 @@ const struct rk_operations rk_x25519 = {
 	.keys = &rk_25519_keys,
 	.key_type = "X25519",
 	.key_oid = "X25519",
-	.from_bare = from_bare,
 	.exchange = exchange,
 };

@@ -4,7 +4,7 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
-#include "base/error.h"
+#include "keyfiles/error.h"
 
 #define ACL "system.posix_acl_access"
 

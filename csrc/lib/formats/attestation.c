@@ -4,10 +4,10 @@
 #include <openssl/sha.h>
 #include <string.h>
 
-#include "base/error.h"
 #include "contents.h"
 #include "freestanding.h"
-#include "pem.h"
+#include "keyfiles/error.h"
+#include "keyfiles/pem.h"
 
 #define VERSION 1
 #define LETTERS 4

@@ -5,7 +5,8 @@
 #ifndef RK_ATTESTATION_H
 #define RK_ATTESTATION_H
 
-#include "base/input.h"
+#include "keyfiles/input.h"
+#include "regkey.h"
 
 struct rk_attestation_form;
 

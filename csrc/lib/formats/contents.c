@@ -6,9 +6,9 @@
 #include <openssl/evp.h>
 #include <string.h>
 
-#include "base/error.h"
 #include "base/hygiene.h"
-#include "pem.h"
+#include "keyfiles/error.h"
+#include "keyfiles/pem.h"
 
 #define BEGIN "-----BEGIN "
 #define DIGEST_NAME_MAX 13 /* a hash's AlgorithmIdentifier; a cipher's has a salt too */

@@ -2,7 +2,7 @@
 #ifndef RK_CONTENTS_H
 #define RK_CONTENTS_H
 
-#include "base/input.h"
+#include "keyfiles/input.h"
 
 #define RK_VAULT_FORMAT "regkey-vault"
 #define RK_STATE_LABEL "REGKEY ATTESTATION PRIVATE KEY"

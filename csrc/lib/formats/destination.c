@@ -9,9 +9,9 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-#include "base/error.h"
-#include "base/input.h"
-#include "base/stop.h"
+#include "keyfiles/error.h"
+#include "keyfiles/input.h"
+#include "keyfiles/stop.h"
 
 #define MAX_LINKS 40 /* as in the kernel */
 

@@ -3,9 +3,9 @@
 #include <openssl/crypto.h>
 #include <string.h>
 
-#include "base/error.h"
+#include "keyfiles/error.h"
+#include "keyfiles/pem.h"
 #include "output.h"
-#include "pem.h"
 
 /* A second key would stay behind in the old vault, and be lost with that. */
 static bool find_only_key(const struct rk_input *text, const char *path, struct rk_pem_block *key)

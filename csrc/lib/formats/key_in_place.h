@@ -2,7 +2,7 @@
 #ifndef RK_KEY_IN_PLACE_H
 #define RK_KEY_IN_PLACE_H
 
-#include "key_file.h"
+#include "keyfiles/public/key_file.h"
 
 /* As rk_key_file_read(), but fails if the key could not be replaced. */
 bool rk_key_file_read_to_replace(struct rk_key_file *file, const char *path);

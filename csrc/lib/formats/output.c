@@ -13,12 +13,12 @@
 #include <unistd.h>
 
 #include "access.h"
-#include "base/error.h"
 #include "base/hygiene.h"
-#include "base/input.h"
-#include "base/stop.h"
 #include "contents.h"
 #include "destination.h"
+#include "keyfiles/error.h"
+#include "keyfiles/input.h"
+#include "keyfiles/stop.h"
 
 #define DRAFT_PATH_MAX (PATH_MAX + 32)
 

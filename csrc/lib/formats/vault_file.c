@@ -6,10 +6,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/error.h"
-#include "base/input.h"
 #include "contents.h"
 #include "json.h"
+#include "keyfiles/error.h"
+#include "keyfiles/input.h"
 #include "output.h"
 
 #define MIN_KDF_COST 8
@@ -46,6 +46,15 @@ static const char *hex(char *out, const uint8_t *bytes, size_t size)
 const char *rk_vault_id(const uint8_t check[RK_CHECK_SIZE], char id[RK_VAULT_ID_SIZE])
 {
 	return hex(id, check, RK_VAULT_ID_SIZE / 2);
+}
+
+bool rk_fail_other_vault(enum rk_failure failure, const char *path, const struct rk_key_file *file,
+			 const uint8_t ours[RK_CHECK_SIZE])
+{
+	char their_id[RK_VAULT_ID_SIZE], our_id[RK_VAULT_ID_SIZE];
+
+	return rk_fail_as(failure, "%s belongs to another vault (%s, not %s).", path,
+			  rk_vault_id(file->check, their_id), rk_vault_id(ours, our_id));
 }
 
 /* Without a checksum, a damaged file would look like a wrong passphrase. */

@@ -1,6 +1,6 @@
 /*
- * libregkey: all that a front end may call, and all that the library exports. It is internal, and
- * may change in any release.
+ * libregkey: with keyfiles.h, all that a front end may call, and all that the library exports. It
+ * is internal, and may change in any release.
  *
  * A function that fails returns false, 0 or NULL, and rk_last_error() gives the cause. Paths may be
  * "-" for standard input. Everything is thread-safe, except that an object must be idle when freed.
@@ -9,9 +9,7 @@
 #ifndef RK_REGKEY_H
 #define RK_REGKEY_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "keyfiles/keyfiles.h"
 
 struct rk_vault;
 struct rk_key;
@@ -20,52 +18,6 @@ struct rk_algorithm;
 struct rk_hash;
 struct evp_pkey_st;
 struct x509_st;
-
-/* What went wrong, as finely as a front end needs it to choose an exception or a next step. */
-enum rk_failure {
-	RK_E_OTHER,
-	RK_E_UNSUPPORTED, /* an algorithm, mode, format, option or processor */
-	RK_E_INVALID_KEY, /* damaged, or no key of the kind that was asked for */
-	RK_E_WRONG_PASSPHRASE,
-	RK_E_NO_PASSPHRASE, /* these four: no terminal to ask on */
-	RK_E_NO_NEW_PASSPHRASE,
-	RK_E_NO_KEY_PASSPHRASE,
-	RK_E_NO_TO_PASSPHRASE,
-	RK_E_NO_VAULT,
-	RK_E_NO_TO_VAULT,	   /* the one that keys are to move to */
-	RK_E_OTHER_VAULT_OPENED,   /* the key is not of the vault file that was opened */
-	RK_E_OTHER_VAULT_UNLOCKED, /* the kernel holds another vault than the one that is needed */
-	RK_E_CLOSED,
-	RK_E_LOCKED,
-	RK_E_KERNEL_LATCHED,
-	RK_E_NO_MODULE,
-	RK_E_MODULE_NOT_LOADED, /* though it is installed */
-	RK_E_MODULE_VERSION,
-	RK_E_NO_TRANSACTIONS,
-	RK_E_FILE_EXISTS,
-	RK_E_PLAIN_KEY, /* these two: given as a key file */
-	RK_E_NO_KEY_FILE,
-	RK_E_EXCHANGE_ONLY,
-	RK_E_DECRYPTION,   /* one code for every fault of the padding */
-	RK_E_VALID_AS_DER, /* these four: a signature that verifies with that option */
-	RK_E_VALID_AS_RAW,
-	RK_E_VALID_AS_PKCS1,
-	RK_E_VALID_AS_PSS,
-};
-
-/*
- * The calling thread's last failure, and its cause as a sentence for the user. That never holds a
- * secret, and names no flag, argument or command of a front end.
- */
-enum rk_failure rk_last_failure(void);
-const char *rk_last_error(void);
-
-/*
- * The calling thread then asks `should_stop` while it waits for the helper or a pipe, and just
- * before it changes a file. If the answer is true, the call fails, and leaves that file as it was.
- * NULL, the default, never stops.
- */
-void rk_stop_when(bool (*should_stop)(void));
 
 /* Fails, naming what is missing, unless this processor can run the core. */
 bool rk_check_cpu(void);
@@ -237,26 +189,17 @@ bool rk_key_export(const char *path, const char *output, const struct rk_vault_s
 
 /* For a front end that is handed the DER inside a key file. `name` stands for a path in errors. */
 
-#define RK_KEY_LABEL "REGKEY PRIVATE KEY"
-
 struct rk_key_info {
 	struct rk_algorithm_info algorithm;
 	uint8_t vault_check[16];
 };
 
-/* Goes by the first bytes alone, and sets no error. */
-bool rk_looks_like_key(const uint8_t *der, size_t size);
 bool rk_key_inspect(const uint8_t *der, size_t size, const char *name, struct rk_key_info *info);
 bool rk_vault_is_named_in(const struct rk_vault *vault, const struct rk_key_info *info);
 struct rk_key *rk_key_parse(struct rk_vault *vault, const uint8_t *der, size_t size,
 			    const char *name);
 
 /* Public keys. docs/formats.md lists what the loader takes. */
-
-enum {
-	RK_PEM_MAX = 4096,
-	RK_POINT_MAX = 97,
-};
 
 struct rk_public_key *rk_key_public(const struct rk_key *key);
 struct rk_public_key *rk_public_key_load(const char *path, const char *algorithm);
@@ -265,25 +208,12 @@ const char *rk_public_key_algorithm(const struct rk_public_key *key);
 struct rk_public_key *rk_public_key_copy(const struct rk_public_key *key);
 void rk_public_key_free(struct rk_public_key *key);
 
-enum {
-	RK_READINGS_MAX = 3
-};
-
 /*
  * 32 bytes in hex name no algorithm, and may be a key for several. rk_public_key_load() fails then.
  * This gives the key for each, in the order of the table, and returns how many.
  */
 size_t rk_public_key_load_each(const char *path, const char *algorithm,
 			       struct rk_public_key **keys);
-
-/*
- * The SubjectPublicKeyInfo of a key of any type, even one that RegKey cannot use. Hex that is a key
- * for several algorithms gives one for each, end to end. 0 on failure.
- */
-size_t rk_public_key_load_any(const char *path, uint8_t *der, size_t room);
-
-/* A property query. RegKey's provider may be loaded in this very process, and is no help to us. */
-#define RK_NOT_OURS "provider!=regkey"
 
 /* A new libcrypto key with the public half of `key`; and the reverse, where `key` is borrowed. */
 struct evp_pkey_st *rk_public_half(const struct rk_key *key);
@@ -453,14 +383,6 @@ enum rk_output {
 	RK_OUTPUT_NEW,	       /* mode 0600; replaces nothing */
 	RK_OUTPUT_REPLACE_KEY, /* mode 0600; may replace a private key */
 };
-
-enum {
-	RK_NO_DESCRIPTOR = -1,
-	RK_FOREIGN_DESCRIPTOR = -2, /* another process's */
-};
-
-/* N if `path` leads to /dev/fd/N by any name or link, whether or not N is open. Sets no error. */
-int rk_descriptor_named(const char *path);
 
 /* Fails if rk_write_file() would refuse, so that a command can stop before it does its work. */
 bool rk_check_output(const char *path, enum rk_output kind);
