@@ -1,5 +1,6 @@
 """A RegKey key in the shape of one of `cryptography`'s, for libraries that take those."""
 
+from collections.abc import Callable
 from typing import NoReturn, Protocol, Self
 
 from cryptography.exceptions import UnsupportedAlgorithm
@@ -37,9 +38,8 @@ Adapter = (
 
 
 def adapted(key: Key) -> Adapter:
-    name = ALGORITHMS[key.algorithm].family.adapter or refuse(key)
-    adapter: Adapter = globals()[name](key)
-    return adapter
+    adapter = ADAPTERS[ALGORITHMS[key.algorithm].family.name] or refuse(key)
+    return adapter(key)
 
 
 def refuse(key: Key) -> NoReturn:
@@ -192,3 +192,16 @@ def salt_size(padding: paddings.PSS, hash: hashes.HashAlgorithm) -> int:
     if size is paddings.PSS.MAX_LENGTH:
         return int(lib.RK_SALT_LONGEST)
     return min(size, lib.RK_SIGNATURE_MAX) if isinstance(size, int) else hash.digest_size
+
+
+# By family. None means that `cryptography` lacks the scheme.
+ADAPTERS: dict[str, Callable[[Key], Adapter] | None] = {
+    "ecdsa": EllipticCurveKey,
+    "schnorr": None,
+    "bip340": None,
+    "sm2": None,
+    "ecdh": EllipticCurveKey,
+    "rsa": RsaKey,
+    "ed25519": Ed25519Key,
+    "x25519": X25519Key,
+}

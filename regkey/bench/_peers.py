@@ -47,8 +47,8 @@ def load(plain_key: Path) -> ec.EllipticCurvePrivateKey | rsa.RSAPrivateKey:
 
 def peers_of(key: PlainKey) -> Iterator[Peer]:
     """Every installed library that has the algorithm."""
-    if name := key.row.family.peers:
-        yield from globals()[name](key)
+    if peers := PEERS.get(key.row.family.name):
+        yield from peers(key)
 
 
 def openssl(key: PlainKey) -> Peer:
@@ -131,3 +131,23 @@ def x25519_peers(key: PlainKey) -> Iterator[Peer]:
     yield openssl(key)
     theirs = x25519.X25519PrivateKey.from_private_bytes(key.d.to_bytes(32))
     yield "cryptography", python_loop(theirs.exchange, theirs.public_key())
+
+
+# By family: the libraries that it is timed against.
+PEERS = {
+    "ecdsa": ecdsa_peers,
+    "bip340": bip340_peers,
+    "sm2": sm2_peers,
+    "ecdh": ecdh_peers,
+    "rsa": rsa_peers,
+    "ed25519": ed25519_peers,
+    "x25519": x25519_peers,
+}
+
+# For a family with no peers: the algorithm whose peers it borrows, and the caveat.
+STAND_INS = {
+    "schnorr": (
+        "ecdsa-p256",
+        "no library has the paper's Schnorr, so this is ECDSA on the same curve",
+    ),
+}

@@ -60,13 +60,22 @@ def exercise_rsa(vault: Vault, row: Algorithm, plain_key: Path, fixed: bool) -> 
         regkey_loop(vault.import_key(plain_key, mode=mode))(1)
 
 
+# By family: what calls each of its routines in the core.
+EXERCISES = {
+    **dict.fromkeys(("ecdsa", "schnorr", "bip340", "sm2", "ecdh"), exercise_ec),
+    "rsa": exercise_rsa,
+    "ed25519": exercise_25519,
+    "x25519": exercise_25519,
+}
+
+
 def record(row: Algorithm, plain_key: Path, *, fixed: bool) -> Recordings:
     """All that a vault and its keys do. `fixed` means a master key and seeds of 0, and d = 1.
 
     On Curve25519, the fixed key is 32 zero bytes.
     """
     vault = Vault(ours(lib.recorder_vault_new(not fixed), "vault"))
-    globals()[row.family.exercise](vault, row, plain_key, fixed)
+    EXERCISES[row.family.name](vault, row, plain_key, fixed)
 
     taken = defaultdict(list)
     while recording := lib.recording_take():

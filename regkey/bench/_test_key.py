@@ -18,8 +18,7 @@ PRIME_OFFSETS = {1024: (549, 166), 2048: (71, 117), 3072: (272, 1691), 4096: (15
 def write_test_key(path: Path, algorithm: str = "ecdsa-p256", *, fresh: bool = False) -> int:
     """Returns its d. Unless it must be `fresh`, a key that is slow to make is always the same."""
     row = ALGORITHMS[algorithm]
-    d: int = globals()[row.family.test_key](path, row, fresh)
-    return d
+    return WRITERS[row.family.name](path, row, fresh)
 
 
 def write_ec_key(path: Path, row: Algorithm, fresh: bool) -> int:
@@ -69,3 +68,12 @@ def write_raw_key(path: Path, pkcs8_start: str) -> int:
     body = base64.b64encode(bytes.fromhex(pkcs8_start) + private)
     path.write_bytes(b"-----BEGIN PRIVATE KEY-----\n%s\n-----END PRIVATE KEY-----\n" % body)
     return int.from_bytes(private)
+
+
+# By family.
+WRITERS = {
+    **dict.fromkeys(("ecdsa", "schnorr", "bip340", "sm2", "ecdh"), write_ec_key),
+    "rsa": write_rsa_key,
+    "ed25519": write_ed25519_key,
+    "x25519": write_x25519_key,
+}

@@ -13,6 +13,7 @@ GENERATED = "generated assembly"
 PARTS = {
     "core": "core: every routine",
     "driver": "driver",
+    "keyfiles": "reader of key files",
     "kmod": "kernel module",
     "lib": "libregkey",
     "trusted": "trusted helper",

@@ -7,7 +7,7 @@ from itertools import groupby
 from .._contenders import in_batches, on_threads
 from .._loops import MESSAGE, Loop
 from .._measure import Comparison, Result, Spread, measure
-from .._peers import CRYPTO_MB, OPENSSL
+from .._peers import CRYPTO_MB, OPENSSL, STAND_INS
 from .._setting import Setting
 from .._table import Panel, Row, Table
 
@@ -35,7 +35,7 @@ PLAIN_NAMES = {
 def comparisons(setting: Setting, algorithm: str) -> Iterator[Comparison]:
     entrants = setting.entrants(algorithm)
     row = entrants.row
-    lender, borrowed = row.family.stand_in or (algorithm, "")
+    lender, borrowed = STAND_INS.get(row.family.name, (algorithm, ""))
     peers = setting.entrants(lender).peers
     for ours in *map(entrants.ours, entrants.modes), entrants.from_python(), *entrants.batches():
         for peer in peers:
