@@ -4,10 +4,10 @@ The names in `__all__` are public. Use test keys only: a capture holds whatever 
 """
 
 from ._capture import Capture
-from ._guest_process import GuestProcess
 from ._key import KnownKey
 from ._matrix import Matrix, Outcome
-from ._process import Process
 from ._victim import Victim
+from .guest.process import GuestProcess
+from .process.process import Process
 
 __all__ = ["Capture", "GuestProcess", "KnownKey", "Matrix", "Outcome", "Process", "Victim"]

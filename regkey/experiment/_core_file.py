@@ -7,10 +7,11 @@ from pathlib import Path
 from ..forensics.dumps.chunks import Chunk, Dump, Unreadable
 from ..forensics.dumps.elf import ET_CORE, MANY, PT_LOAD
 from ..forensics.dumps.regions import Space
+from .arch import PROCESSOR
 
 FILE_HEADER = struct.Struct("<4s5B7x2HI3QI6H")
 SEGMENT = struct.Struct("<2I6Q")
-X86_64, PT_NOTE, READ_WRITE = 62, 4, 6
+PT_NOTE, READ_WRITE = 4, 6
 
 
 def write_core(memory: Dump, registers: Iterable[Chunk], path: Path) -> None:
@@ -29,7 +30,7 @@ def write_core(memory: Dump, registers: Iterable[Chunk], path: Path) -> None:
 
     count = 1 + len(loads)
     offset = FILE_HEADER.size + count * SEGMENT.size
-    identity = b"\x7fELF", 2, 1, 1, 0, 0, ET_CORE, X86_64, 1, 0
+    identity = b"\x7fELF", 2, 1, 1, 0, 0, ET_CORE, PROCESSOR.elf_machine, 1, 0
     tables = FILE_HEADER.size, 0, 0, FILE_HEADER.size, SEGMENT.size, min(count, MANY), 0, 0, 0
     with path.open("wb") as file:
         file.write(FILE_HEADER.pack(*identity, *tables))

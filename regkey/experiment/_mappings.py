@@ -6,7 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-PAGE = 4096
+from .arch import PROCESSOR
+
+PAGE = PROCESSOR.page_size
 LINE = re.compile(r"(?m)^([0-9a-f]+)-([0-9a-f]+) (\S+) (\S+) (\w+):(\w+) (\d+) *(.*)$")
 
 

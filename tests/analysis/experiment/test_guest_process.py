@@ -75,7 +75,8 @@ def test_a_32_bit_victim(guest):
     with GuestProcess(["./small"], ready="ready", guest=guest) as victim:
         registers = victim.capture(inside="spin").registers
     mark = (0x5A17C3E9).to_bytes(4, "little")
-    assert any(piece.region.startswith("edi of") and piece.data == mark for piece in registers)
+    [place] = [p.place for p in registers if p.place.name == "edi" and p.data == mark]
+    assert (place.space, place.text) == (forensics.Space.REGISTER, f"edi of CPU {place.thread}")
 
 
 def test_send_takes_a_long_line_and_gives_up_on_a_program_that_does_not_read(guest):
@@ -123,8 +124,6 @@ def test_only_a_guest_needs_the_labs_extra():
         "import sys; sys.modules['qemu'] = None\n"
         "from regkey.experiment import GuestProcess; GuestProcess(['true'])"
     )
-    root = ROOT
-    ended = subprocess.run(
-        [sys.executable, "-c", program], cwd=root, capture_output=True, text=True
-    )
+    command = sys.executable, "-c", program
+    ended = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
     assert "pip install regkey[lab]" in ended.stderr.splitlines()[-1]

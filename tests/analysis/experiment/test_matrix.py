@@ -15,6 +15,7 @@ MANUAL = ROOT / "docs/experiment.md"
 
 
 @pytest.mark.slow
+@pytest.mark.signer
 def test_the_manuals_example_gives_its_table():
     section = MANUAL.read_text().partition("## `Matrix`")[2]
     [program] = re.findall(r"(?s)```python\n(.*?)```", section)

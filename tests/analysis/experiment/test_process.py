@@ -12,7 +12,7 @@ import pytest
 
 from regkey import Error, forensics
 from regkey.experiment import Process
-from regkey.experiment._registers import Thread, this_processors_layout
+from regkey.experiment.arch import xsave
 
 from .victims import SECRET, order, places
 
@@ -162,7 +162,7 @@ def test_nor_a_killed_python(program):
 
 
 @pytest.mark.parametrize("masks", [1088, 832], ids=["Intel", "AMD"])
-def test_the_registers_of_avx512_apx_and_of_a_later_processor(masks):
+def test_the_registers_of_avx512_apx_and_of_a_later_processor(masks, monkeypatch):
     high, more, apx, later = masks + 64, masks + 576, 3000, 3128
     sizes = {2: (576, 256), 5: (masks, 64), 6: (high, 512), 7: (more, 1024)}
     sizes |= {19: (apx, 128), 40: (later, 64)}
@@ -172,7 +172,8 @@ def test_the_registers_of_avx512_apx_and_of_a_later_processor(masks):
     area[high + 32 : high + 64], area[apx + 8 : apx + 16] = SECRET, SECRET[:8]
     area[more + 15 * 64 : more + 16 * 64] = area[later:] = 2 * SECRET
     layout = {part: slice(start, start + size) for part, (start, size) in sizes.items()}
-    registers = Thread(1, 1, bytes(216), bytes(area)).registers(layout)
+    monkeypatch.setattr(xsave, "this_processors_layout", lambda: layout)
+    registers = xsave.extended_registers(bytes(area), is_32_bit=False)
     assert {name: content for name, content in registers if any(content)} == {
         **dict.fromkeys(["zmm1", "zmm31", "XSAVE component 40"], 2 * SECRET),
         "r17": SECRET[:8],
@@ -180,7 +181,7 @@ def test_the_registers_of_avx512_apx_and_of_a_later_processor(masks):
 
 
 def test_the_layout_comes_from_the_processor():
-    assert this_processors_layout()[2] == slice(576, 832)  # AVX's place is the same on all
+    assert xsave.this_processors_layout()[2] == slice(576, 832)  # AVX's place is the same on all
 
 
 def test_other_values_are_found_by_name(victim):

@@ -1,6 +1,8 @@
 """`Process` on the systems, and with the programs, that make a capture hard."""
 
+import ast
 import errno
+import fcntl
 import os
 import resource
 import subprocess
@@ -11,7 +13,8 @@ from pathlib import Path
 import pytest
 
 from regkey import Error
-from regkey.experiment import Process, _pages, _process, _transcript
+from regkey.experiment import Process, _transcript
+from regkey.experiment.process import process
 
 from .victims import as_a_user, compile_32_bit_victim, compile_victim, order, places
 
@@ -30,7 +33,7 @@ def no_such_ioctl(*_):
 def test_a_guard_page_is_no_loss(victim, monkeypatch, has_scan):
     """From 2.42, glibc puts one under each thread's stack."""
     if not has_scan:
-        monkeypatch.setattr(_pages.fcntl, "ioctl", no_such_ioctl)
+        monkeypatch.setattr(fcntl, "ioctl", no_such_ioctl)
     order(victim, "guarded")
     if "unsupported" in victim.output:
         pytest.skip("this kernel has no MADV_GUARD_INSTALL")
@@ -39,9 +42,17 @@ def test_a_guard_page_is_no_loss(victim, monkeypatch, has_scan):
 
 def test_a_python_without_pidfd_open(program, monkeypatch):
     """conda-forge's has none."""
-    lacking = f"import os; vars(os).pop('pidfd_open', None)\n{_process.TRACER}"
-    monkeypatch.setattr(_process, "TRACER", lacking)
+    lacking = f"import os; vars(os).pop('pidfd_open', None)\n{process.TRACER}"
+    monkeypatch.setattr(process, "TRACER", lacking)
     Process(program, ready="ready").close()
+
+
+def test_the_tracer_imports_only_the_standard_library(program, monkeypatch):
+    report = "print({name.split('.')[0] for name in sys.modules} - sys.stdlib_module_names)"
+    monkeypatch.setattr(process, "TRACER", process.TRACER.replace("serve(", f"{report}; serve("))
+    with Process(program, ready="ready") as victim:
+        imported = ast.literal_eval(victim.output.splitlines()[0])
+    assert imported - {"__main__", "__mp_main__"} == {"experiment"}
 
 
 def test_a_daemon_stays_a_descendant(victim):

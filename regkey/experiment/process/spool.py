@@ -5,9 +5,9 @@ import weakref
 from collections.abc import Iterator
 from tempfile import TemporaryFile
 
-from ..forensics.dumps.chunks import Chunk, Dump, Gap
-from ..forensics.dumps.regions import Region
-from ._scratch import room_for
+from ...forensics.dumps.chunks import Chunk, Dump, Gap
+from ...forensics.dumps.regions import Region
+from .._scratch import room_for
 
 
 class Spool:

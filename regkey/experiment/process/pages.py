@@ -8,7 +8,7 @@ import re
 import struct
 from collections.abc import Iterator
 
-from ._mappings import PAGE
+from .._mappings import PAGE
 
 # In the top byte of an entry. A guard page (MADV_GUARD_INSTALL) holds nothing, yet has the bit of a
 # swapped one. Linux gives it a bit of its own only from 6.15.

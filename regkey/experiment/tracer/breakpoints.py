@@ -2,8 +2,10 @@
 
 from contextlib import suppress
 
+from ..arch import PROCESSOR
 from .linux import peek, poke
-from .x86 import BREAKPOINT
+
+BREAKPOINT = PROCESSOR.breakpoint
 
 
 class Breakpoints:

@@ -9,8 +9,9 @@ import os
 import resource
 import struct
 
+from ..arch import PROCESSOR
 from .linux import prctl, status_of
-from .x86 import MODES, Registers
+from .registers import Registers
 
 PR_GET_DUMPABLE, PR_SET_DUMPABLE, PR_SET_SECCOMP, PR_SET_NO_NEW_PRIVS = 3, 4, 22, 38
 CAP_SYS_PTRACE, SECCOMP_MODE_FILTER = 19, 2
@@ -31,7 +32,7 @@ def needs_filter() -> bool:
 def install_filter() -> None:
     """Stop this process and its descendants for the tracer whenever they get or set the flag."""
     program = []
-    for mode in MODES:
+    for mode in PROCESSOR.modes:
         program += [
             (LOAD, 0, 0, ARCHITECTURE),
             (IF_EQUAL, 0, 6, mode.audit_arch),

@@ -15,18 +15,18 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import TYPE_CHECKING
 
-from .._errors import Error
-from .._values import FilePath, c_path
-from ..forensics.dumps.chunks import Chunk, Gap
-from ..forensics.dumps.files import read_dump
-from ._capture import Capture
-from ._guest_code import GuestCode, registers_of
-from ._scratch import room_for, written_elsewhere
-from ._victim import Action, Ready, Victim, ended_with
+from ..._errors import Error
+from ..._values import FilePath, c_path
+from ...forensics.dumps.chunks import Chunk, Gap
+from ...forensics.dumps.files import read_dump
+from .._capture import Capture
+from .._scratch import room_for, written_elsewhere
+from .._victim import Action, Ready, Victim, ended_with
+from .code import GuestCode, registers_of
 
 if TYPE_CHECKING:
-    from ..lab import Guest
-    from ..lab._disks import Files
+    from ...lab import Guest
+    from ...lab._disks import Files
 
 GLANCE = 0.003  # seconds between two looks at where the CPUs are
 PULSE = 2  # and between two at whether the victim still lives
@@ -39,7 +39,7 @@ set -e
 mkdir {home} {group}
 mkfifo {home}/in
 : >{home}/out
-setsid python3 -S -P /lab/site/regkey/experiment/_launch.py {home} {words} >>{home}/out 2>&1 &
+setsid python3 -S -P /lab/site/regkey/experiment/guest/launch.py {home} {words} >>{home}/out 2>&1 &
 echo $! >{home}/launcher
 until read -r pid <{group}/cgroup.procs || [ -e {home}/status ]; do kill -0 $!; sleep 0.1; done"""
 # A line with the status, if the last process has gone, and then the output that is new.
@@ -235,7 +235,7 @@ def text(word: FilePath) -> str:
 
 def boot(files: Files, packages: Sequence[str]) -> Guest:
     try:
-        from ..lab import Guest
+        from ...lab import Guest
     except ModuleNotFoundError as error:
         raise Error(
             f"a guest needs {error.name}. Install it with `pip install regkey[lab]`."

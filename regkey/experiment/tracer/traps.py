@@ -5,12 +5,14 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass
 
+from ..arch import PROCESSOR
 from . import linux
 from .breakpoints import Breakpoints
 from .linux import fetch, peek, status_of
+from .registers import Registers
 from .tracer import Tracer
-from .x86 import BREAKPOINT, FROM_BREAKPOINT, RETURN, Registers
 
+RETURN = PROCESSOR.return_instruction
 BLOCKED_AFTER = 0.2  # seconds without a step
 
 
@@ -109,12 +111,12 @@ class Traps(Tracer):
 
     def _is_our_trap(self, tid: int) -> bool:
         cause, state = fetch(linux.GETSIGINFO, tid, "8xi"), Registers.of(tid)
-        address = state.address - len(BREAKPOINT)
-        if cause == FROM_BREAKPOINT and address in self._breakpoints:
+        address = state.address - len(PROCESSOR.breakpoint)
+        if cause == PROCESSOR.breakpoint_cause and address in self._breakpoints:
             state.jump(tid, address)
             self._enter(tid, address, state)
             return True
-        if not (0 < cause < FROM_BREAKPOINT and self._has_stepped):
+        if not (0 < cause < PROCESSOR.breakpoint_cause and self._has_stepped):
             return False
         if self._call and self._call.tid == tid:
             self._step(self._call, state.address, state.stack)

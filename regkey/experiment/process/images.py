@@ -3,7 +3,7 @@
 import struct
 from collections.abc import Callable
 
-from ._mappings import PAGE
+from .._mappings import PAGE
 
 PT_LOAD, PT_NOTE, NT_GNU_BUILD_ID = 1, 4, 3
 # By a file's first bytes: where its segments are and how many, and a segment's type and extent.

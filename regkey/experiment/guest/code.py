@@ -11,14 +11,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
-from ..forensics.dumps.chunks import Chunk
-from ..forensics.dumps.regions import Region, Space
-from ._mappings import parse_mappings
-from ._scratch import room_for
-from ._symbols import Code, code_named, is_library, start_of
+from ...forensics.dumps.chunks import Chunk
+from ...forensics.dumps.regions import Region, Space
+from .._mappings import parse_mappings
+from .._scratch import room_for
+from .._symbols import Code, code_named, is_library, start_of
 
 if TYPE_CHECKING:
-    from ..lab import Guest
+    from ...lab import Guest
 
 CORE = "regkey.ko"
 AT_RANDOM = 25

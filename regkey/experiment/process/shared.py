@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from ._mappings import Mapping
+from .._mappings import Mapping
 
 OPEN_MEMORY = ("/memfd:", "/dev/shm/")  # from memfd_create and shm_open
 

@@ -19,7 +19,7 @@ from .linux import (
     peek,
     ptrace,
 )
-from .x86 import Registers
+from .registers import Registers
 
 
 class Disturbed(Exception):
@@ -59,7 +59,7 @@ def resident_pages(tid: int, code: range, span: range) -> bytes | None:
         run(tid, CONT)
         return pages
     finally:
-        saved.store(tid)
+        saved.store(tid, {})
         ptrace(SETSIGMASK, tid, ctypes.sizeof(mask), ctypes.addressof(mask))
 
 

@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from ..forensics.dumps.chunks import CHUNK_SIZE, Chunk, Gap, Unreadable
-from ..forensics.dumps.regions import Region, Space
-from ._images import Read, build_id, end_of_image
-from ._mappings import PAGE, Mapping, mappings_of, name_of
-from ._pages import Pagemap, runs
-from ._shared import OPEN_MEMORY, Descriptor, Descriptors, data_in, file_behind, merged, uncovered
+from ...forensics.dumps.chunks import CHUNK_SIZE, Chunk, Gap, Unreadable
+from ...forensics.dumps.regions import Region, Space
+from .._mappings import PAGE, Mapping, mappings_of, name_of
+from .images import Read, build_id, end_of_image
+from .pages import Pagemap, runs
+from .shared import OPEN_MEMORY, Descriptor, Descriptors, data_in, file_behind, merged, uncovered
 
 # The kernel maps these into every process. They are not the process's memory.
 KERNEL_PAGES = ("[vvar]", "[vvar_vclock]", "[vsyscall]")

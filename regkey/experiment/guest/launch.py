@@ -1,6 +1,6 @@
 """Runs in a guest: starts a command in a cgroup of its own, on a terminal, and keeps its output.
 
-_launch.py DIRECTORY USER CWD [NAME=VALUE...] -- PROGRAM [ARGUMENT...]
+launch.py DIRECTORY USER CWD [NAME=VALUE...] -- PROGRAM [ARGUMENT...]
 
 DIRECTORY has the FIFO `in`, and gets `out`, and `status` once the output is whole. Every import
 costs an emulated guest time, so there is no pathlib.

@@ -5,7 +5,7 @@ import select
 import threading
 import tty
 
-from ._transcript import Transcript
+from .._transcript import Transcript
 
 
 class Terminal:

@@ -9,8 +9,8 @@ from . import linux
 from .dumpable import DumpableFlags, needs_filter
 from .launch import launch
 from .linux import fetch, is_dead, ptrace, readable, status_of
+from .registers import Registers, extended_state
 from .residency import Disturbed, resident_pages
-from .x86 import Registers, extended_state
 
 PATIENCE = 60  # seconds for a thread to stop
 

@@ -15,26 +15,29 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
-from .._errors import Error
-from .._values import FilePath, c_path
-from ..forensics.dumps.chunks import Chunk, Gap
-from ..forensics.dumps.regions import Region, Space
-from ._capture import Capture
-from ._mappings import mappings_of
-from ._memory import read_memory
-from ._registers import Thread
-from ._shared import descriptors_of
-from ._spool import Spool
-from ._symbols import Code, code_named
-from ._terminal import Terminal
-from ._victim import Action, Ready, Victim, ended_with
+from ..._errors import Error
+from ..._values import FilePath, c_path
+from ...forensics.dumps.chunks import Chunk, Gap
+from ...forensics.dumps.regions import Region, Space
+from .._capture import Capture
+from .._mappings import mappings_of
+from .._symbols import Code, code_named
+from .._victim import Action, Ready, Victim, ended_with
+from .memory import read_memory
+from .shared import descriptors_of
+from .spool import Spool
+from .terminal import Terminal
+from .threads import Thread
 
+# An empty package stands in for regkey.experiment, whose own imports the tracer has no use for.
 TRACER = """
-import sys
-sys.path.append(sys.argv[1])
-from _tracer.server import serve
+import sys, types
+sys.modules["experiment"] = package = types.ModuleType("experiment")
+package.__path__ = [sys.argv[1]]
+from experiment.tracer.server import serve
 serve(int(sys.argv[2]))
 """
+EXPERIMENT = Path(__file__).parents[1]
 STEPS = 10_000
 # Seconds between two looks at where the threads are, without a breakpoint and with one.
 GLANCE, LONG_GLANCE = 0.0005, 0.5
@@ -79,7 +82,7 @@ class Process(Victim):
         ours, theirs = socket.socketpair()
         with theirs, os.fdopen(self._terminal.theirs, "wb") as terminal:
             self._tracer = subprocess.Popen(
-                [sys.executable, "-ISc", TRACER, Path(__file__).parent, str(theirs.fileno())],
+                [sys.executable, "-ISc", TRACER, EXPERIMENT, str(theirs.fileno())],
                 bufsize=0,
                 stdin=subprocess.PIPE,
                 stdout=terminal,

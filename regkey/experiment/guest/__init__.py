@@ -1,0 +1,1 @@
+"""`GuestProcess`, a victim in a guest of the lab."""

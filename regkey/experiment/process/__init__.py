@@ -1,0 +1,1 @@
+"""`Process`, a victim on this machine, and the reading of its memory through /proc."""
