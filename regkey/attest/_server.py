@@ -13,12 +13,13 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from .._errors import Error
+from .._listener import peer_of
 from .._native import lib
 from . import _state
 from ._measurement import measure_process
 from ._memory import Memory
 from ._process import failure_of, play, started
-from ._socket import GRANT, REFUSAL, REQUEST, listening, peer_of
+from ._socket import GRANT, REFUSAL, REQUEST, listening
 
 LOCK_NAME = "lock"
 DEADLINE = 10  # seconds for a whole request
@@ -57,7 +58,7 @@ class Server:
     async def _admit(self, reader: asyncio.StreamReader, client: asyncio.StreamWriter) -> None:
         try:
             claim = await self._hear(reader, client)
-            pid = peer_of(client.get_extra_info("socket"))
+            pid = peer_of(client.get_extra_info("socket")).pid
             measurement = await asyncio.to_thread(measure_process, pid)
         except Error as cause:
             answer(client, REFUSAL + os.fsencode(str(cause)))
