@@ -16,7 +16,7 @@ from .dumps.tmpdir import using_tmpdir
 
 FilePath = str | os.PathLike[str]
 
-PLUGINS = Path(__file__).with_name("_plugins")
+VOLATILITY_PLUGINS = Path(__file__).with_name("_plugins")  # the folder to give `vol -p`
 # If it finds jsonschema, which Jupyter brings, volatility3 first checks the symbol table against
 # its schema. That optional step takes several times as long as the rest of a run.
 MAIN = """
@@ -52,7 +52,7 @@ def volatility(
             "--single-location": Path(dump).absolute().as_uri(),
             "--symbol-dirs": scratch,
             "--cache-path": scratch,
-            "--plugin-dirs": PLUGINS,
+            "--plugin-dirs": VOLATILITY_PLUGINS,
             "--renderer": "json",
         }
         command = [*VOL, "--quiet", "--offline", *(f"{o}={value}" for o, value in options.items())]
