@@ -10,7 +10,6 @@ the help. A command returns its exit status, or None for 0.
 """
 
 import os
-from argparse import ArgumentParser, HelpFormatter
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NoReturn
@@ -19,41 +18,65 @@ from ._errors import Error
 
 Command = Callable[..., int | None]
 
-WIDTH = 79  # of the help
-LITERAL = "\0"  # goes before each value, so that argparse takes none for an option or for "--"
-REWORDED = {
-    "the following arguments are required": "Missing option or operand",
-    "unrecognized arguments": "Too many operands",
-}
-
 
 class Argument:
+    """An operand, or with `many` a list of any length, such as the COMMAND... after "--"."""
+
     def __init__(self, metavar: str, *, help: str, many: bool = False) -> None:
         self.metavar, self.help, self.many = metavar, help, many
 
 
 class Option:
-    """`variable` names one in the environment, which gives the default unless it is empty."""
+    """An option takes a value for each word of `metavar`, and gives several as a tuple.
+
+    The last use counts, unless it `repeats`: then it gives a list with all its uses.
+    `variable` names one in the environment, which gives the default unless it is empty.
+    """
 
     def __init__(
         self,
         *names: str,
         help: str,
-        metavar: str | None = None,
+        metavar: str = "",
+        repeats: bool = False,
         variable: str | None = None,
         convert: Callable[[str], object] = str,
     ) -> None:
-        self.names, self.help, self.metavar = names, help, metavar
+        self.names, self.help, self.metavar, self.repeats = names, help, metavar, repeats
         self.variable, self.convert = variable, convert
 
-    def value_of(self, word: str) -> object:
-        try:
-            return self.convert(word.removeprefix(LITERAL))
-        except ValueError:
-            misuse(f"{word.removeprefix(LITERAL)!r} is not a valid value for {self.names[-1]}.")
+    def value_of(self, words: list[str]) -> object:
+        """What one use of the option means."""
+        values = []
+        for word in words:
+            try:
+                values.append(self.convert(word))
+            except ValueError:
+                misuse(f"{word!r} is not a valid value for {self.names[-1]}.")
+        return values[0] if len(values) == 1 else tuple(values) or True
+
+    def in_environment(self) -> list[list[str]]:
+        """The use that the option's variable stands for, if it is set."""
+        word = self.variable and os.environ.get(self.variable)
+        return [[word]] if word else []
+
+    def spellings(self) -> list[str]:
+        return [f"{name} {self.metavar}".rstrip() for name in self.names]
+
+    def row(self, default: object = None) -> tuple[str, str]:
+        """The option's line in the help."""
+        help = self.help
+        if self.metavar and default not in (None, ()):
+            help += f" Default: {default}."
+        if self.variable:
+            help += f" Or set {self.variable}."
+        return ", ".join(self.spellings()), help
 
 
 HELP = Option("-h", "--help", help="Show this help.")
+
+Uses = dict[Option, list[list[str]]]  # the values of each use of each option
+Parameters = Mapping[str, Argument | Option]
 
 
 def misuse(sentence: str) -> NoReturn:
@@ -71,14 +94,14 @@ def no_such(kind: str, name: str, known: Iterable[str]) -> NoReturn:
 
 def split(
     line: Iterable[str], options: Iterable[Option], *, mixed: bool = True
-) -> tuple[dict[Option, str | None], list[str]]:
-    """Each option's last value, and the operands. Unless `mixed`, the first ends the options.
+) -> tuple[Uses, list[str]]:
+    """The options, and the operands. Unless `mixed`, the first operand ends the options.
 
     These are getopt's rules, with no abbreviations. argparse would guess from a word's looks, and
     so refuse `--id -x` and lose the value of `--id=--`.
     """
     named = {name: option for option in options for name in option.names}
-    given: dict[Option, str | None] = {}
+    given: Uses = {}
     operands: list[str] = []
     words = deque(line)
     while words:
@@ -93,95 +116,74 @@ def split(
         is_long = word.startswith("--")
         name, joined, value = word.partition("=") if is_long else (word[:2], word[2:], word[2:])
         option = named.get(name) or no_such("option", word.partition("=")[0], named)
-        if option.metavar:
-            if not joined and not words:
-                misuse(f"Option {name} needs a value.")
-            given[option] = value if joined else words.popleft()
-        elif joined and is_long:
-            misuse(f"Option {name} takes no value.")
-        else:
-            given[option] = None
-            if joined:  # more short options
-                words.appendleft(f"-{value}")
+        count = len(option.metavar.split())
+        if joined:
+            if is_long and not count:
+                misuse(f"Option {name} takes no value.")
+            words.appendleft(value if count else f"-{value}")  # or more short options
+        if len(words) < count:
+            misuse(f"Option {name} needs {'a value' if count == 1 else f'{count} values'}.")
+        given.setdefault(option, []).append([words.popleft() for _ in range(count)])
     return given, [*operands, *words]
 
 
-class Formatter(HelpFormatter):
-    """Keeps names such as ecdsa-p256 in one piece."""
+def bind(
+    parameters: Parameters, defaults: Mapping[str, Any], given: Uses, operands: list[str]
+) -> dict[str, object]:
+    """The value of each of a command's parameters."""
+    values: dict[str, object] = {}
+    missing = []
+    spare = len(operands) - sum(isinstance(p, Argument) and not p.many for p in parameters.values())
+    rest = deque(operands)
+    for name, parameter in parameters.items():
+        if isinstance(parameter, Argument):
+            if parameter.many:
+                values[name] = [rest.popleft() for _ in range(spare)]
+            elif rest:
+                values[name] = rest.popleft()
+            else:
+                missing.append(parameter.metavar)
+        elif parameter not in given and name not in defaults:
+            missing.append("/".join(parameter.names))
+        elif uses := given.get(parameter) or parameter.in_environment():
+            each = map(parameter.value_of, uses)
+            values[name] = list(each) if parameter.repeats else parameter.value_of(uses[-1])
+    if missing:
+        misuse(f"Missing option or operand: {', '.join(missing)}.")
+    if rest:
+        misuse(f"Too many operands: {' '.join(rest)}.")
+    return values
 
-    def __init__(self, prog: str) -> None:
-        super().__init__(prog, max_help_position=29, width=WIDTH)
 
-    def _split_lines(self, text: str, width: int) -> list[str]:
-        from textwrap import wrap
+def help_for(
+    name: str, about: str | None, parameters: Parameters, defaults: Mapping[str, Any]
+) -> str:
+    from ._help import help_text, usage_of  # only now: textwrap is slow to import
 
-        return wrap(" ".join(text.split()), width, break_on_hyphens=False, break_long_words=False)
-
-    def _fill_text(self, text: str, width: int, indent: str) -> str:
-        return "\n".join(indent + line for line in self._split_lines(text, width))
-
-
-class Parser(ArgumentParser):
-    """It neither prints nor exits."""
-
-    def __init__(self, name: str, about: str | None, usage: str | None = None) -> None:
-        summary, _, details = (about or "").partition("\n\n")
-        super().__init__(name, usage, summary, details, formatter_class=Formatter, add_help=False)
-
-    def error(self, message: str) -> NoReturn:
-        cause, colon, names = message.replace(LITERAL, "").partition(":")
-        misuse(f"{REWORDED.get(cause, cause)}{colon}{names}.")
-
-    def add_operand(self, name: str, operand: Argument) -> None:
-        self.add_argument(
-            name,
-            metavar=operand.metavar,
-            help=operand.help,
-            type=lambda word: word.removeprefix(LITERAL),
-            nargs="*" if operand.many else None,
-            default=[],
-        )
-
-    def add_option(self, name: str, option: Option, defaults: Mapping[str, Any]) -> None:
-        if not option.metavar:
-            self.add_argument(*option.names, dest=name, action="store_true", help=option.help)
-            return
-        default, help = defaults.get(name), option.help
-        if default is not None:
-            help += f" Default: {default}."
-        if option.variable:
-            help += f" Or set {option.variable}."
-            default = os.environ.get(option.variable) or default
-        self.add_argument(
-            *option.names,
-            dest=name,
-            metavar=option.metavar,
-            help=help,
-            type=option.value_of,
-            required=name not in defaults,
-            default=default,
-        )
+    operands = [p for p in parameters.values() if isinstance(p, Argument)]
+    options = {key: p for key, p in parameters.items() if isinstance(p, Option)}
+    shown = [
+        ("[{}]" if k in defaults else "{}").format(o.spellings()[0]) for k, o in options.items()
+    ]
+    usage = usage_of(
+        name, [*shown, "[-h]"], [f"[{p.metavar} ...]" if p.many else p.metavar for p in operands]
+    )
+    tables = {
+        "positional arguments": [(operand.metavar, operand.help) for operand in operands],
+        "options": [*(o.row(defaults.get(key)) for key, o in options.items()), HELP.row()],
+    }
+    return help_text(usage, about, tables)
 
 
 def invoke(command: Command, name: str, line: Iterable[str]) -> int:
     """Run a command with the arguments in `line`, and return its exit status."""
     # `inspect.signature` says the same, but takes longer to import than a command to run.
-    hints = {name: hint for name, hint in command.__annotations__.items() if name != "return"}
-    defaults = dict(zip(reversed(hints), reversed(command.__defaults__ or ()), strict=False))
-    parser, options = Parser(name, command.__doc__), [HELP]
-    for parameter, hint in hints.items():
-        [described] = hint.__metadata__
-        if isinstance(described, Option):
-            parser.add_option(parameter, described, defaults)
-            options.append(described)
-        else:
-            parser.add_operand(parameter, described)
-
-    given, operands = split(line, options)
+    hints = command.__annotations__
+    parameters = {key: hint.__metadata__[0] for key, hint in hints.items() if key != "return"}
+    defaults = dict(zip(reversed(parameters), reversed(command.__defaults__ or ()), strict=False))
+    options = [option for option in parameters.values() if isinstance(option, Option)]
+    given, operands = split(line, [HELP, *options])
     if HELP in given:
-        parser.add_option("help", HELP, {})
-        print(parser.format_help(), end="")
+        print(help_for(name, command.__doc__, parameters, defaults))
         return 0
-    words = [o.names[-1] + ("" if v is None else f"={LITERAL}{v}") for o, v in given.items()]
-    arguments = parser.parse_args([*words, *(LITERAL + operand for operand in operands)])
-    return command(**vars(arguments)) or 0
+    return command(**bind(parameters, defaults, given, operands)) or 0

@@ -1,6 +1,6 @@
 """A listening Unix socket, which takes the place of nothing but a dead one."""
 # A socket's address is a string, which pathlib would rewrite.
-# ruff: noqa: PTH
+# ruff: noqa: PTH108, PTH119, PTH120
 
 import errno
 import fcntl
