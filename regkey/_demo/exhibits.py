@@ -1,7 +1,6 @@
 """The files that a demo makes, and how it shows what it found in them."""
 
 import os
-import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,7 +11,7 @@ from rich.table import Table
 
 from .. import Error
 from ..experiment import KnownKey
-from ..forensics import Findings, Hit
+from ..forensics import Findings, Hit, Role
 from .program import openssl_version
 
 KEPT = ("openssl.lime", "regkey.lime", "key.pem", "pub.pem", "symbols.json.xz")
@@ -45,7 +44,7 @@ def key_in(findings: Findings) -> list[Hit]:
 
 
 def is_nonce(hit: Hit) -> bool:
-    return "k" in re.findall(r"\w+", hit.secret)  # or its inverse, 1/k
+    return hit.role is Role.NONCE
 
 
 def verdict(hits: list[Hit], *, registers: bool = False) -> str:
@@ -55,7 +54,7 @@ def verdict(hits: list[Hit], *, registers: bool = False) -> str:
     extent = "whole" if hit.whole else f"{hit.size} bytes"
     if registers:
         secret = "a nonce" if is_nonce(hit) else "the key"
-        return f"[bold red]FOUND[/], {extent}\n{secret}, in {hit.region.split()[0]}"
+        return f"[bold red]FOUND[/], {extent}\n{secret}, in {hit.place.name}"
     return f"[bold red]FOUND[/], {extent}\n{hit.form}\nat {hit.address:#x}"
 
 

@@ -51,8 +51,11 @@ def test_a_long_list_of_secrets_stays_inside_its_cell():
     matrix.run()
     (figure := matrix.figure()).draw_without_rendering()
     [axes] = figure.axes
-    assert axes.texts[0].get_text().startswith("master key")
-    assert axes.texts[0].get_window_extent().width < axes.patches[0].get_window_extent().width
+    cell = min(patch.get_window_extent().width for patch in axes.patches)
+    for label in axes.texts:
+        assert label.get_text().startswith("master key")
+        assert label.get_window_extent().width < cell
+    assert axes.texts
 
 
 def test_only_what_is_chosen_runs_and_a_failure_ends_its_victim():

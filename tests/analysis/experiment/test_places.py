@@ -39,7 +39,9 @@ def test_a_mapping_names_its_process(victim):
 
 def test_a_register_names_its_thread(victim):
     order(victim, "register")
-    place = holder(victim.capture()).place
+    capture = victim.capture()
+    place = holder(capture).place
+    assert {hit.place for hit in capture.find_values([("it", SECRET)]).hits} == {place}
     assert (place.space, place.pid) == (Space.REGISTER, victim.pid)
     assert place.name in ("ymm13", "zmm13")
     assert place.thread != victim.pid
