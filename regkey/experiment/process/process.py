@@ -15,25 +15,29 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
-from .._errors import Error
-from .._values import FilePath, c_path
-from ..forensics.dumps.chunks import Chunk, Gap
-from ._capture import Capture
-from ._mappings import mappings_of
-from ._memory import read_memory
-from ._registers import Thread
-from ._shared import descriptors_of
-from ._spool import Spool
-from ._symbols import Code, code_named
-from ._terminal import Terminal
-from ._victim import Action, Ready, Victim, ended_with
+from ..._errors import Error
+from ..._values import FilePath, c_path
+from ...forensics.dumps.chunks import Chunk, Gap
+from ...forensics.dumps.regions import Region, Space
+from .._capture import Capture
+from .._mappings import mappings_of
+from .._symbols import Code, code_named
+from .._victim import Action, Ready, Victim, ended_with
+from .memory import read_memory
+from .shared import descriptors_of
+from .spool import Spool
+from .terminal import Terminal
+from .threads import Thread
 
+# An empty package stands in for regkey.experiment, whose own imports the tracer has no use for.
 TRACER = """
-import sys
-sys.path.append(sys.argv[1])
-from _tracer.server import serve
+import sys, types
+sys.modules["experiment"] = package = types.ModuleType("experiment")
+package.__path__ = [sys.argv[1]]
+from experiment.tracer.server import serve
 serve(int(sys.argv[2]))
 """
+EXPERIMENT = Path(__file__).parents[1]
 STEPS = 10_000
 # Seconds between two looks at where the threads are, without a breakpoint and with one.
 GLANCE, LONG_GLANCE = 0.0005, 0.5
@@ -78,7 +82,7 @@ class Process(Victim):
         ours, theirs = socket.socketpair()
         with theirs, os.fdopen(self._terminal.theirs, "wb") as terminal:
             self._tracer = subprocess.Popen(
-                [sys.executable, "-ISc", TRACER, Path(__file__).parent, str(theirs.fileno())],
+                [sys.executable, "-ISc", TRACER, EXPERIMENT, str(theirs.fileno())],
                 bufsize=0,
                 stdin=subprocess.PIPE,
                 stdout=terminal,
@@ -308,29 +312,24 @@ class Process(Victim):
         if not threads:
             raise self._failure("has gone, and left no memory to capture")
         leaders = {thread.pid: thread.tid for thread in reversed(threads)}
-        names = {pid: self._name_of(pid) for pid in sorted(leaders)}
+        owners = {pid: self._owner(pid) for pid in sorted(leaders)}
 
         def memory() -> Iterator[Chunk | Gap]:
             own = {pid: descriptors_of(tid) for pid, tid in leaders.items()}
             everyones = {file: found for each in own.values() for file, found in each.items()}
-            for pid, name in names.items():
+            for pid, owner in owners.items():
                 mincore = partial(self._ask, "resident", pid)
-                yield from read_memory(leaders[pid], name, own[pid], everyones, mincore)
+                yield from read_memory(leaders[pid], owner, own[pid], everyones, mincore)
 
-        registers = [
-            Chunk(0, content, f"{register} of {thread_name(thread)}{names[thread.pid]}")
-            for thread in threads
-            for register, content in thread.registers()
-        ]
+        registers = [chunk for thread in threads for chunk in thread.chunks(owners[thread.pid])]
         return Capture(Spool(memory()), registers)
 
-    def _name_of(self, pid: int) -> str:
+    def _owner(self, pid: int) -> Region:
+        """A whole process as a region, from which its mappings' and registers' are made."""
+        if pid == self.pid:
+            return Region(self._name, Space.PROCESS, process=self._name, pid=pid)
         name = os.fsdecode(Path(f"/proc/{pid}/comm").read_bytes()).removesuffix("\n")
-        return self._name if pid == self.pid else f"{name} (pid {pid})"
-
-
-def thread_name(thread: Thread) -> str:
-    return "" if thread.tid == thread.pid else f"thread {thread.tid} of "
+        return Region(f"{name} (pid {pid})", Space.PROCESS, process=name, pid=pid)
 
 
 def end(tracer: subprocess.Popen[bytes], connection: Connection, owner: int) -> None:
