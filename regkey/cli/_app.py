@@ -6,7 +6,7 @@ from importlib import import_module
 from typing import NamedTuple
 
 from .. import _signer
-from .._arguments import HELP, Command, Option, Parser, invoke, misuse, no_such, split
+from .._arguments import HELP, Command, Option, invoke, misuse, no_such, split
 from .._console import Status
 
 VERSION = Option("--version", help="Print the version.")
@@ -76,19 +76,18 @@ def using_the_signer() -> AbstractContextManager[None]:
 
 
 def help_for(group: Group, name: str) -> str:
-    parser = Parser(name, group.about, usage="%(prog)s COMMAND ...")
-    for option in group.options:
-        parser.add_option(option.names[-1], option, {})
-    commands = parser.add_argument_group("commands, each with its own --help")
-    missing = [word for word in group.members if word not in ANALYSIS and not _signer.is_built()]
-    if missing:
-        parser.epilog = f"Missing are {', '.join(missing)}, since {_signer.WHY_MISSING}"
+    from .._help import help_text
+
+    missing = [] if _signer.is_built() else [w for w in group.members if w not in ANALYSIS]
+    commands = []
     for word, member in group.members.items():
-        if word in missing:
-            continue
-        about = member.about if isinstance(member, Group) else load(member).__doc__ or ""
-        commands.add_argument(word, help=about.partition("\n\n")[0])
-    return parser.format_help()
+        if word not in missing:
+            about = member.about if isinstance(member, Group) else load(member).__doc__ or ""
+            commands.append((word, about.partition("\n\n")[0]))
+    options = [option.row() for option in group.options]
+    tables = {"options": options, "commands, each with its own --help": commands}
+    absent = f" Missing are {', '.join(missing)}, since {_signer.WHY_MISSING}" if missing else ""
+    return help_text(f"usage: {name} COMMAND ...", group.about + absent, tables)
 
 
 def run(line: list[str], group: Group = REGKEY, name: str = "regkey") -> int:
@@ -96,7 +95,7 @@ def run(line: list[str], group: Group = REGKEY, name: str = "regkey") -> int:
     if words and words[0].startswith("-") and HELP not in given:  # after "--", yet no command
         given |= split(words, group.options, mixed=False)[0]
     if HELP in given or (group is REGKEY and not given and not words):
-        print(help_for(group, name), end="")
+        print(help_for(group, name))
         return Status.DONE
     if words and words[0] not in group.members:
         no_such("command", words[0], group.members)
