@@ -12,6 +12,7 @@ from rich.table import Table
 from .. import Error
 from ..experiment import KnownKey
 from ..forensics import Findings, Hit, Role
+from ..forensics.search.secrets import LITTLE_ENDIAN
 from .program import openssl_version
 
 KEPT = ("openssl.lime", "regkey.lime", "key.pem", "pub.pem", "symbols.json.xz")
@@ -36,7 +37,7 @@ def workspace(keep: Path | None) -> Iterator[tuple[Path, KnownKey]]:
 
 
 def best(hits: list[Hit]) -> Hit:
-    return max(hits, key=lambda hit: (hit.whole, hit.form == "little-endian", hit.size))
+    return max(hits, key=lambda hit: (hit.whole, hit.shape == LITTLE_ENDIAN, hit.size))
 
 
 def key_in(findings: Findings) -> list[Hit]:
