@@ -244,7 +244,7 @@ def test_a_second_agent_does_not_take_a_starting_ones_socket_for_dead(monkeypatc
             pass
         listen(listener, backlog)
 
-    monkeypatch.setattr(_socket, "LOCK_TRIES", 1)
+    monkeypatch.setattr("regkey._listener.LOCK_TRIES", 1)
     monkeypatch.setattr(socket.socket, "listen", interrupted)
     with _socket.listening("s"):
         Client("s").close()

@@ -82,7 +82,11 @@ def test_a_name_that_the_locale_cannot_print(cli, monkeypatch):
 )
 @pytest.mark.parametrize("program", ["regkey", "regkey.bench"])
 def test_a_crash_while_starting_is_an_error(cli, program, crash, cause):
-    Path("argparse.py").write_text(f"raise {crash}")
+    Path("sitecustomize.py").write_text(
+        "def hook(event, arguments):\n"
+        f"    if event == 'import' and arguments[0] == 'regkey._arguments': raise {crash}\n"
+        "import sys; sys.addaudithook(hook)"
+    )
     result = cli.shell(f"PYTHONPATH=. python -m {program} --help")
     [line] = result.stderr.decode().splitlines()
     assert (result.returncode, cause in line) == (2, True)

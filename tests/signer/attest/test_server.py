@@ -121,7 +121,7 @@ def test_a_second_server_is_refused(service, tmp_path):
     (tmp_path / "alias").symlink_to(service.directory)
     with pytest.raises(Error, match="another server is already using"), ExitStack() as stack:
         stack.enter_context(attest.serve(tmp_path / "alias", service.socket))
-    with pytest.raises(Error, match="another server is listening"), listening(service.socket):
+    with pytest.raises(Error, match="another program is listening"), listening(service.socket):
         pass
     service.counter_of_a_quote()
 
