@@ -1,12 +1,10 @@
 """A private key that libcrypto holds: a new one, or one read as `regkey import` reads it."""
 
-import os
 from collections.abc import Callable
 from typing import Self
 
 from ..._errors import Error
-from ..._failures import error_for
-from ..._native import failure_name
+from ..._failures import last_failure_in
 from ..._values import FilePath, Handle, c_path
 from .._cffi import ffi, lib
 
@@ -22,8 +20,7 @@ class PlainKey:
     def load(cls, path: FilePath, passphrase_file: FilePath | None) -> Self:
         source = ffi.NULL if passphrase_file is None else c_path(passphrase_file)
         if not (handle := lib.known_key_load(c_path(path), source)):
-            cause = os.fsdecode(ffi.string(lib.known_key_error()))
-            raise error_for(failure_name(lib.known_key_failure()), cause)
+            raise last_failure_in(ffi, lib)
         return cls(handle)
 
     @classmethod

@@ -12,11 +12,12 @@ from cryptography.hazmat.primitives.asymmetric import ec, padding, utils
 
 import regkey
 from regkey.experiment import Capture, KnownKey, Process
-from regkey.experiment._nonces import ED448_ORDER
-from regkey.forensics import Chunk, Gap
-from verification.model import model
+from regkey.forensics import Chunk, Gap, Role
 
 pytestmark = pytest.mark.slow
+
+ED448_ORDER = 2**446 - 13818066809895115352007386748515426880336692474882178609894547503885
+SCHEMES = "ecdsa-p256", "ecdsa-secp256k1", "ecdsa-p384", "schnorr-p256", "bip340", "sm2"
 
 OPENSSL = """
 from cryptography.hazmat.primitives.serialization import load_pem_private_key
@@ -38,6 +39,10 @@ def holding(*values):
     return Capture([Chunk(4096, b"".join(bytes(40) + value for value in values))])
 
 
+def nonce_of(key, message, signature, hash=None):
+    return next(each.value for each in key._key.after(message, signature, hash) if each.name == "k")
+
+
 def private(key):
     return serialization.load_pem_private_key(key.save("key.pem").read_bytes(), None)
 
@@ -50,6 +55,7 @@ def test_a_program_that_keeps_its_key_fails(algorithm):
     assert f"-endian, in [heap] of {Path(sys.executable).name} (whole at 0x" in str(failure.value)
 
 
+@pytest.mark.signer
 def test_regkey_passes_but_for_its_registers_in_the_middle_of_a_signature():
     key = KnownKey.generate()
     with python(f"{REGKEY}\ninput('listening')\nkey.sign(b'again')", key) as signer:
@@ -99,6 +105,7 @@ def test_a_scheme_without_nonces_needs_none(algorithm):
 
 
 @pytest.mark.parametrize("algorithm", ["ecdsa-p384", "sm2", "rsa-1024", "ed25519", "x25519"])
+@pytest.mark.signer
 def test_a_public_key_is_no_evidence_but_regkeys_encrypted_key_is(algorithm):
     key = KnownKey.generate(algorithm)
     Path("public.pem").write_bytes(key.public_pem())
@@ -135,14 +142,13 @@ def test_an_rsa_signature_must_be_valid():
 @pytest.mark.parametrize("kind", ["dsa", "ed448"])
 def test_the_nonce_of_a_scheme_that_regkey_lacks(kind):
     key, signature = made_by_openssl(kind)
-    patterns = key._secrets([(b"m", signature)], None)
-    k = next(int.from_bytes(p.data) for p in patterns if (p.secret, p.form) == ("k", "big-endian"))
+    k, plain = nonce_of(key, b"m", signature), key._key.plain
     if kind == "dsa":
-        p, q, g = map(key._plain.integer, "pqg")
+        p, q, g = map(plain.integer, "pqg")
         assert pow(g, k, p) % q == utils.decode_dss_signature(signature)[0]
     else:  # S = k + h·a, by RFC 8032
-        scalar = int.from_bytes(hashlib.shake_256(key._plain.octets("priv")).digest(56), "little")
-        hashed = b"SigEd448\0\0" + signature[:57] + key._plain.octets("pub") + b"m"
+        scalar = int.from_bytes(hashlib.shake_256(plain.octets("priv")).digest(56), "little")
+        hashed = b"SigEd448\0\0" + signature[:57] + plain.octets("pub") + b"m"
         h = int.from_bytes(hashlib.shake_256(hashed).digest(114), "little")
         s = (k + h * (scalar & -4 | 1 << 447)) % ED448_ORDER
         assert s == int.from_bytes(signature[57:], "little")
@@ -158,23 +164,28 @@ def test_a_capture_that_lost_memory_fails():
             Capture(pieces).assert_clean(key, signatures=(), evidence=True)
 
 
-@pytest.mark.parametrize("row", [r for r in model.ROWS if r.family != "ecdh"], ids=lambda r: r.name)
-def test_the_nonce_of_each_scheme_is_found(row, vault):
+@pytest.mark.parametrize("name", SCHEMES)
+def test_the_nonce_of_each_scheme_is_found(name, vault):
+    from verification.model import model
+
+    row = model.ALGORITHMS[name]
+    assert set(SCHEMES) == {each.name for each in model.ROWS if each.family != "ecdh"}
     key = KnownKey.generate(row.name)
     signature = vault.import_key(key.save("key.pem"), algorithm=row.name).sign(b"message")
-    [k, *_] = (
-        int.from_bytes(pattern.data)
-        for pattern in key._secrets([(b"message", signature)], None)
-        if (pattern.secret, pattern.form) == ("k", "big-endian")
-    )
+    k = nonce_of(key, b"message", signature)
     x = int.from_bytes(row.times_g(k)[: row.width])
     if row.family != "sm2":  # whose r also holds the digest
         assert x.to_bytes(row.width).lstrip(b"\0") in signature
     capture = holding(k.to_bytes(row.width, "little"))
     assert capture.find(key).hits == []
-    assert capture.find(key, signatures=[(b"message", signature)]).hits
-    with pytest.raises(regkey.Error, match="signature 0 does not verify"):
-        capture.find(key, signatures=[(b"another", signature)])
+    hits = capture.find(key, signatures=[(b"message", signature)]).hits
+    assert {hit.role for hit in hits} == {Role.NONCE}
+    flipped = (
+        signature[:at] + bytes([signature[at] ^ 1]) + signature[at + 1 :] for at in (0, 9, 63)
+    )
+    for junk in (b"another", signature), *((b"message", each) for each in (b"", *flipped)):
+        with pytest.raises(regkey.Error, match="signature 0 does not verify"):
+            capture.find(key, signatures=[junk])
 
 
 def test_a_nonce_under_another_hash_and_curve():
@@ -183,8 +194,7 @@ def test_a_nonce_under_another_hash_and_curve():
     signature = signer.sign(b"m", ec.ECDSA(hashes.SHA512()))
     with pytest.raises(regkey.Error, match="name the hash"):
         holding(b"").find(key, signatures=[(b"m", signature)])
-    patterns = key._secrets([(b"m", signature)], "sha512")
-    k = next(int.from_bytes(p.data) for p in patterns if (p.secret, p.form) == ("k", "big-endian"))
+    k = nonce_of(key, b"m", signature, "sha512")
     x = ec.derive_private_key(k, signer.curve).public_key().public_numbers().x
     assert x.to_bytes(28).lstrip(b"\0") in signature
 
@@ -212,11 +222,18 @@ def test_keys_are_saved_and_loaded_and_nothing_is_lost():
     key = KnownKey.generate("bip340")
     path = key.save("key.pem")
     assert (key.save(path), path.stat().st_mode & 0o777) == (path, 0o600)
-    assert KnownKey.load(path, algorithm="bip340").public_key() == key.public_key()
+    assert KnownKey.load(path, algorithm="bip340").public_pem() == key.public_pem()
     with pytest.raises(regkey.Error, match="File exists"):
         KnownKey.generate().save(path)
     with pytest.raises(regkey.Error, match="no algorithm 'rot13'"):
         KnownKey.generate("rot13")
+
+
+@pytest.mark.signer
+def test_a_key_gives_the_signers_public_key():
+    key = KnownKey.generate("bip340")
+    assert key.public_key().algorithm == "bip340"
+    assert KnownKey.load(key.save("key.pem"), algorithm="bip340").public_key() == key.public_key()
 
 
 USERS_TESTS = """

@@ -5,22 +5,24 @@ from pathlib import Path
 from random import Random
 
 import pytest
+from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.asymmetric.utils import encode_dss_signature
 from hypothesis import given
 from hypothesis import strategies as st
 
 import regkey
-from regkey._algorithms import ALGORITHMS
-from regkey.bench._loops import MESSAGE
 from regkey.forensics import Attacker, Chunk, SplitTuple, solve
-from verification.model import model
 
-SM2_ORDER = 0xFFFFFFFEFFFFFFFFFFFFFFFFFFFFFFFF7203DF6B21C6052B53BBF40939D54123
+from .curves import ORDERS, N, Published, times_g
+
+MESSAGE = b"a message"
+K1_HEADER = bytes([1, 2, 1, 2])  # of a wrapped k1 for ecdsa-p256: see docs/formats.md
+SPLIT = "ecdsa-p256", "ecdsa-secp256k1", "schnorr-p256", "bip340", "sm2"
 # The order, and s as each standard gives it. The algebra holds for any r.
 SCHEMES = {
-    "ecdsa-p256": (model.N, lambda d, k, e, r, n: (e + r * d) * pow(k, -1, n) % n),
-    "schnorr-p256": (model.N, lambda d, k, e, r, n: (k + e * d) % n),
-    "sm2": (SM2_ORDER, lambda d, k, e, r, n: (k - r * d) * pow(1 + d, -1, n) % n),
+    "ecdsa-p256": (N, lambda d, k, e, r, n: (e + r * d) * pow(k, -1, n) % n),
+    "schnorr-p256": (N, lambda d, k, e, r, n: (k + e * d) % n),
+    "sm2": (ORDERS["sm2"], lambda d, k, e, r, n: (k - r * d) * pow(1 + d, -1, n) % n),
 }
 PAIRS = [*((name, name) for name in SCHEMES), ("ecdsa-p256", "schnorr-p256")]
 
@@ -39,9 +41,8 @@ def test_two_tuples_give_k1_and_d(algorithms, seed):
 
 
 def signed(d, k, message):
-    return message, encode_dss_signature(
-        *model.P256.sign(d, k, int.from_bytes(hashlib.sha256(message).digest()))
-    )
+    e, r = int.from_bytes(hashlib.sha256(message).digest()), int.from_bytes(times_g(k)[:32]) % N
+    return message, encode_dss_signature(r, (e + r * d) * pow(k, -1, N) % N)
 
 
 def memory(*parts):
@@ -53,14 +54,14 @@ K1, OTHER_K1, *K2S = (Random(seed).getrandbits(255) for seed in range(6))
 
 
 @pytest.fixture
-def attacker(vault, plain):
-    return Attacker(vault.import_key(plain.path).public_key())
+def attacker(plain):
+    return Attacker(Published("ecdsa-p256", ec.derive_private_key(plain.d, ec.SECP256R1())))
 
 
 @pytest.mark.slow
 def test_tuples_are_paired_across_dumps_and_only_under_one_k1(attacker, plain):
     def study(k1, k2, order):
-        dump = memory(k2.to_bytes(32, order), model.K1 + model.times_g(k1))
+        dump = memory(k2.to_bytes(32, order), K1_HEADER + times_g(k1))
         published = [signed(plain.d, k1 + half, b"%d" % half) for half in K2S]
         return [found.k2 for found in attacker.study(dump, published)]
 
@@ -72,7 +73,7 @@ def test_tuples_are_paired_across_dumps_and_only_under_one_k1(attacker, plain):
 
 
 def test_a_negated_nonce_is_enough(attacker, plain):
-    attacker.study(memory((model.N - K1).to_bytes(32)), [signed(plain.d, K1, b"")])
+    attacker.study(memory((N - K1).to_bytes(32)), [signed(plain.d, K1, b"")])
     assert (attacker.private_key, attacker.method) == (plain.d, "a nonce")
 
 
@@ -82,9 +83,11 @@ def test_a_malformed_signature_is_named(attacker):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", [row.name for row in ALGORITHMS.values() if "split" in row.modes])
+@pytest.mark.parametrize("name", SPLIT)
 def test_every_split_scheme_falls_to_two_of_its_own_tuples(vault, vault_files, name):
     """Each of six pairs does, so on secp256k1 both signs of k and of d are met."""
+    from verification.model import model
+
     row = model.ALGORITHMS[name]
     for attempt in range(6):
         key = vault.generate(name, mode="split")
@@ -96,3 +99,10 @@ def test_every_split_scheme_falls_to_two_of_its_own_tuples(vault, vault_files, n
         attacker = Attacker(key.public_key())
         attacker.study(memory(*halves, row.header("k1") + row.times_g(K1 + attempt)), published)
         assert (attacker.private_key, attacker.method) == (d, "two k2 under one k1")
+
+
+@pytest.mark.signer
+def test_no_split_scheme_is_left_out():
+    from regkey._algorithms import ALGORITHMS
+
+    assert set(SPLIT) == {row.name for row in ALGORITHMS.values() if "split" in row.modes}

@@ -13,7 +13,7 @@ import pytest
 
 from regkey.experiment import Capture
 from regkey.forensics import Chunk, Gap, find_secrets, read_dump
-from tests.support import plain_key
+from tests.support.keys import plain_key
 
 from . import dumps
 

@@ -10,9 +10,12 @@ from random import Random
 import pytest
 
 from regkey.forensics import Chunk, find_secrets
+from regkey.forensics.keys.schemes import nonce_secrets
 from regkey.forensics.search.exact import Search
-from regkey.forensics.search.forms import nonce_forms, scalar_forms
-from verification.model.model import N
+from regkey.forensics.search.forms import scalar_forms
+from regkey.forensics.search.patterns import patterns_of
+
+from .curves import N
 
 D = Random(15).randrange(N >> 1, N)
 OCTETS = D.to_bytes(32)
@@ -148,12 +151,16 @@ def test_the_regular_parts_of_a_secret_are_no_hit_in_any_form():
 
 def test_nonces_have_every_form_only_if_asked():
     memory = [Chunk(0, words(digits(pow(D, -1, N), 2**30), 4))]
-    assert not Search(nonce_forms("k", D, N)).run(memory).hits
-    (hit,) = Search(nonce_forms("k", D, N, every_form=True)).run(memory).hits
+    assert not Search(patterns_of(nonce_secrets(D, N), every_form=False)).run(memory).hits
+    (hit,) = Search(patterns_of(nonce_secrets(D, N))).run(memory).hits
     assert (hit.secret, hit.form) == ("1/k", "30-bit limbs")
 
 
 @pytest.mark.parametrize("told", [D, N - D], ids=["s as it was", "s negated"])
 def test_the_inverse_of_a_nonce_is_found_whichever_sign_s_has(told):
-    (hit,) = Search(nonce_forms("k", told, N)).run([Chunk(0, pow(D, -1, N).to_bytes(32))]).hits
+    (hit,) = (
+        Search(patterns_of(nonce_secrets(told, N), every_form=False))
+        .run([Chunk(0, pow(D, -1, N).to_bytes(32))])
+        .hits
+    )
     assert hit.whole

@@ -2,7 +2,6 @@
 
 import sys
 from hashlib import sha256
-from pathlib import Path
 from random import Random
 
 import pytest
@@ -11,9 +10,8 @@ from cryptography.hazmat.primitives.asymmetric.utils import encode_dss_signature
 
 import regkey
 from regkey.forensics import PartialNonce, solve_partial_nonces
-from verification.model import model
 
-from .test_repair import public
+from .curves import ORDERS, Published
 
 pytestmark = pytest.mark.slow
 
@@ -23,7 +21,7 @@ CURVES = {"ecdsa-p256": ec.SECP256R1(), "ecdsa-secp256k1": ec.SECP256K1()}
 
 def leaks(count, known, *, split=False, seed=0, algorithm="ecdsa-p256"):
     """The key, its public key, and signatures of whose nonces the bits of `known` leak."""
-    chance, n, curve = Random(seed), model.ALGORITHMS[algorithm].n, CURVES[algorithm]
+    chance, n, curve = Random(seed), ORDERS[algorithm], CURVES[algorithm]
     d, k1, nonces = chance.randrange(n), split * chance.randrange(n), []
     for number in range(count):
         k2, message = chance.randrange(n), b"%d" % number
@@ -32,7 +30,7 @@ def leaks(count, known, *, split=False, seed=0, algorithm="ecdsa-p256"):
         s = (int.from_bytes(sha256(message).digest()) + r * d) * pow(k, -1, n) % n
         signature = encode_dss_signature(r, min(s, n - s) if "k1" in algorithm else s)
         nonces.append(PartialNonce(message, signature, k2 & known, ALL ^ known))
-    return d, regkey.load_public_key(Path(public(ec.derive_private_key(d, curve)))), nonces
+    return d, Published(algorithm, ec.derive_private_key(d, curve)), nonces
 
 
 @pytest.mark.parametrize(

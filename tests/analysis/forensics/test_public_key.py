@@ -16,7 +16,7 @@ from cryptography.hazmat.primitives.asymmetric import ec, ed25519, rsa, x25519
 
 import regkey
 from regkey.forensics import Chunk, find_by_public_key
-from regkey.forensics.keys.curve import curve_named
+from regkey.forensics._curve import curve_named
 from tests.support import openssl
 
 NOISE = Random(8).randbytes(600)

@@ -8,7 +8,7 @@ from random import Random
 import pytest
 from cryptography.hazmat.primitives.asymmetric import ec, ed25519
 
-from regkey.forensics.keys.curve import random_windows
+from regkey.forensics._arrays import random_windows
 
 from .test_public_key import D, check_finds, forms_of, found_in, saved
 

@@ -14,9 +14,9 @@ from cryptography.hazmat.primitives.serialization import (
     PrivateFormat,
     PublicFormat,
 )
+from regkey.forensics._cffi import ffi, lib
 
 import regkey
-from attacks.harness.secrets import round_keys
 from regkey.forensics import (
     Chunk,
     decay,
@@ -25,7 +25,6 @@ from regkey.forensics import (
     repair_ec_key,
     repair_rsa_key,
 )
-from regkey.forensics.search.schedules import ffi, lib
 
 from .test_decay import decayed
 
@@ -192,6 +191,8 @@ def schedule_of(key, swapped=False):
 def test_aes_schedules(rate):
     keys = [Random(n).randbytes(size) for n, size in enumerate([16, 24, 32] * 2)]
     schedules = [schedule_of(key, swapped=n >= 3) for n, key in enumerate(keys)]
+    from verification.model.secrets import round_keys
+
     assert schedules[2] == round_keys(keys[2])
     findings = find_aes_keys(decay(among_noise(*schedules), rate), decay=rate)
     assert [(hit.key, hit.address % 65536) for hit in findings.hits] == [(k, 3001) for k in keys]

@@ -20,10 +20,11 @@ from regkey.forensics import (
     read_dump,
 )
 from tests import SAMPLES
-from tests.support import PEM_SAVED_AS, openssl, plain_key
-from verification.model import model
+from tests.support import PEM_SAVED_AS, openssl
+from tests.support.keys import plain_key
 
 from . import dumps
+from .curves import ORDERS
 
 D = Random(3).getrandbits(255)
 KEY = ec.derive_private_key(D, ec.SECP256R1())
@@ -126,7 +127,7 @@ def test_zeros_in_a_key_are_no_hit_and_a_key_of_nothing_else_is_refused():
 @pytest.mark.sample("p256", "k163")
 @pytest.mark.parametrize("name", ["ecdsa-p256", "bip340", "sm2", "ecdsa-p384", "ecdh-k163"])
 def test_both_searches_find_d_and_its_negative_on_every_curve(vault, name):
-    n = model.ALGORITHMS[name].n
+    n = ORDERS[name]
     d, size = Random(name).randrange(n), (n.bit_length() + 7) // 8
     public_key = vault.import_key(plain_key(name, d), algorithm=name).public_key()
     memory, expected = b"", []
@@ -152,7 +153,7 @@ def test_a_bip340_key_with_odd_y_is_found_by_its_x(cli):
 
 @pytest.mark.parametrize("sign", [1, -1])
 def test_the_order_is_no_hit_for_a_key_that_begins_like_it(sign):
-    n = model.ALGORITHMS["ecdsa-p384"].n
+    n = ORDERS["ecdsa-p384"]
     d = sign * (D >> 160) % n
     public = n.to_bytes(48) + n.to_bytes(48, "little") + b"%x" % n
     assert not find_key([Chunk(0, public)], plain_key("ecdsa-p384", d)).hits
@@ -161,7 +162,7 @@ def test_the_order_is_no_hit_for_a_key_that_begins_like_it(sign):
 
 
 def test_many_copies_crowd_no_secret_out_of_the_text(cli):
-    negative = model.ALGORITHMS["ecdsa-p256"].n - D
+    negative = ORDERS["ecdsa-p256"] - D
     Path("dump").write_bytes(D.to_bytes(32) * 50 + negative.to_bytes(32)[:9])
     assert b"n - d, 9 bytes" in cli("scan", "dump", "--key", "key.pem", status=1).stdout
 

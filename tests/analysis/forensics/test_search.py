@@ -4,14 +4,16 @@ from random import Random
 
 import pytest
 
-from regkey.forensics import find_secrets
-from regkey.forensics.dumps.chunks import Chunk, Gap
+from regkey.forensics import Chunk, Gap, find_secrets
+from regkey.forensics.keys.schemes import nonce_secrets
 from regkey.forensics.search.exact import Search
-from regkey.forensics.search.forms import byte_forms, nonce_forms, scalar_forms
-from verification.model.model import N
+from regkey.forensics.search.forms import byte_forms, scalar_forms
+from regkey.forensics.search.patterns import patterns_of
+
+from .curves import N
 
 K = Random(1).randrange(N)
-PATTERNS = list(nonce_forms("k", K, N))
+PATTERNS = list(patterns_of(nonce_secrets(K, N), every_form=False))
 SEARCH = Search(PATTERNS)
 
 
@@ -24,7 +26,7 @@ def test_every_fragment_of_every_form_is_found_and_nothing_shorter(pattern):
     size = pattern.shortest_hit
     for start in range(len(pattern.data) - size + 1):
         fragment = pattern.data[start : start + size]
-        assert hits(Chunk(start, fragment)) == [(pattern.secret, pattern.form, start, size)]
+        assert hits(Chunk(start, fragment)) == [(pattern.secret, pattern.form.text, start, size)]
         assert hits(Chunk(start, fragment[1:])) == []
 
 
