@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ..._errors import Error, InvalidKey, Unsupported
 from ..._values import FilePath, c_path
+from .curve448 import X448, Ed448
 from .curve25519 import X25519, Ed25519
 from .dsa import DiffieHellman, Dsa
 from .ec import Ec
@@ -19,6 +20,7 @@ KINDS: list[type[Kind]] = [
     Ec,
     Rsa,
     *(Ed25519, X25519),
+    *(Ed448, X448),
     *(Dsa, DiffieHellman),
 ]
 ALGORITHMS = [name for kind in KINDS for name in kind.algorithms]

@@ -47,7 +47,7 @@ def private(key):
     return serialization.load_pem_private_key(key.save("key.pem").read_bytes(), None)
 
 
-@pytest.mark.parametrize("algorithm", ["ecdsa-p256", "rsa-1024", "ed25519", "secp521r1"])
+@pytest.mark.parametrize("algorithm", ["ecdsa-p256", "rsa-1024", "ed25519", "ed448", "secp521r1"])
 def test_a_program_that_keeps_its_key_fails(algorithm):
     key = KnownKey.generate(algorithm)
     with python(OPENSSL, key) as signer, pytest.raises(AssertionError) as failure:
