@@ -27,7 +27,7 @@ DOUBLE_WIDTHS = 8, *range(12, 54)
 ANY_BYTE = bytes(range(256))
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Pattern:
     """One form of one secret. Its `repr` does not show the data."""
 
@@ -44,7 +44,7 @@ class Pattern:
         return len(self.data) if self.only_whole else self.shortest
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Text(Pattern):
     """Digits and letters, with any separators or escapes between them, narrow or wide."""
 
@@ -57,7 +57,7 @@ class Text(Pattern):
         return self.shortest
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Limbs(Pattern):
     """Limbs in any words. `data` has them as 64-bit words, the least significant first."""
 

@@ -27,7 +27,8 @@ def patterns_of(secrets: Iterable[Secret], *, every_form: bool = True) -> Iterat
     """Without `every_form`, nonces are sought only as bytes, in hex and in Montgomery form."""
     for secret in secrets:
         for pattern in forms_of(secret, every_form):
-            yield replace(pattern, role=secret.role)
+            pattern.role = secret.role
+            yield pattern
 
 
 def forms_of(secret: Secret, every_form: bool) -> Iterator[Pattern]:
