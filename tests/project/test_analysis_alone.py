@@ -23,7 +23,7 @@ from regkey.cli._app import run
 
 key = regkey.experiment.KnownKey.generate("ecdsa-p256")
 key.save("key.pem")
-Path("dump").write_bytes(bytes(4096))
+Path("dump").write_bytes(bytes(range(256)) * 16)
 assert run(["scan", "dump", "--key", "key.pem"]) == 0
 assert run(["scan", "dump", "--public-key", sys.argv[1]]) == 0
 assert run(["scan", "dump", "--public-key", sys.argv[1], "-a", "ecdsa-p256"]) == 0
