@@ -12,7 +12,6 @@ from subprocess import CompletedProcess
 from tempfile import TemporaryDirectory
 from typing import Self
 
-from .. import _kmod
 from .._errors import Error
 from . import _disks, _kernel, _packages
 from ._boot import COMMAND_LINE, boot, check_alive
@@ -59,6 +58,8 @@ class Guest:
         boot_arguments: str = "",
         kvm: bool = False,
     ) -> None:
+        from .. import _kmod  # only now: it fails in an installation without the signer
+
         if memory not in MEMORY or not 1 <= cpus <= 64:
             raise Error(f"a guest has {MEMORY[0]} to {MEMORY[-1]} MiB, and 1 to 64 CPUs.")
         if kvm and not os.access("/dev/kvm", os.R_OK | os.W_OK):
