@@ -1,6 +1,5 @@
 #include "loops.h"
 
-#include <openssl/core_names.h>
 #include <openssl/pem.h>
 #include <stdlib.h>
 #include <string.h>
@@ -18,23 +17,6 @@ struct openssl_key {
 const char *openssl_version(void)
 {
 	return OpenSSL_version(OPENSSL_VERSION_STRING);
-}
-
-size_t openssl_generate(const char *curve, const char *path, uint8_t *out)
-{
-	EVP_PKEY *key = strcmp(curve, "SM2") == 0 ? EVP_PKEY_Q_keygen(NULL, NULL, curve)
-						  : EVP_PKEY_Q_keygen(NULL, NULL, "EC", curve);
-	BIO *file = BIO_new_file(path, "w");
-	BIGNUM *d = NULL;
-	size_t size = 0;
-
-	if (key && file && PEM_write_bio_PrivateKey(file, key, NULL, NULL, 0, NULL, NULL) &&
-	    BIO_flush(file) > 0 && EVP_PKEY_get_bn_param(key, OSSL_PKEY_PARAM_PRIV_KEY, &d))
-		size = (size_t)BN_bn2bin(d, out);
-	BN_clear_free(d);
-	BIO_free(file);
-	EVP_PKEY_free(key);
-	return size;
 }
 
 struct openssl_key *openssl_key_new(const char *path, const char *hash)

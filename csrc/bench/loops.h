@@ -14,9 +14,6 @@ struct openssl_key;
 
 const char *openssl_version(void);
 
-/* Makes a plain PEM key. Writes d to `out`, and returns its size. */
-size_t openssl_generate(const char *curve, const char *path, uint8_t *out);
-
 /*
  * Loads a plain PEM key into this process, as any unprotected signer does. With a hash, its loop
  * signs. With none, it derives the secret that the key shares with itself, and takes no message.

@@ -14,10 +14,9 @@ def test_each_table_has_every_family():
     from regkey._cryptography import ADAPTERS
     from regkey.bench._peers import PEERS, STAND_INS
     from regkey.bench._recorder import EXERCISES
-    from regkey.bench._test_key import WRITERS
 
     assert {row.family.name for row in ALGORITHMS.values()} == set(FAMILIES)
-    for table in ADAPTERS, EXERCISES, WRITERS, [*PEERS, *STAND_INS]:
+    for table in ADAPTERS, EXERCISES, [*PEERS, *STAND_INS]:
         assert sorted(table) == sorted(FAMILIES)
     assert all(ALGORITHMS[lender].family.name in PEERS for lender, _ in STAND_INS.values())
 
