@@ -171,7 +171,7 @@ from regkey import Error
 from regkey.experiment import KnownKey, Process
 with Process(sys.argv[1:], ready="ready") as victim:
     resource.setrlimit(resource.RLIMIT_FSIZE, (100, resource.getrlimit(resource.RLIMIT_FSIZE)[1]))
-    for attempt in victim.capture, lambda: KnownKey.generate("secp521r1"):
+    for attempt in victim.capture, lambda: KnownKey.generate("secp521r1").public_key():
         try:
             attempt()
         except Error as error:
