@@ -24,9 +24,9 @@ from regkey.cli._app import run
 key = regkey.experiment.KnownKey.generate("ecdsa-p256")
 key.save("key.pem")
 Path("dump").write_bytes(bytes(range(256)) * 16)
-assert run(["scan", "dump", "--key", "key.pem"]) == 0
-assert run(["scan", "dump", "--public-key", sys.argv[1]]) == 0
-assert run(["scan", "dump", "--public-key", sys.argv[1], "-a", "ecdsa-p256"]) == 0
+assert run(["scan", "dump", "--trust-dump", "--key", "key.pem"]) == 0
+assert run(["scan", "dump", "--trust-dump", "--public-key", sys.argv[1]]) == 0
+assert run(["scan", "dump", "--trust-dump", "--public-key", sys.argv[1], "-a", "ecdsa-p256"]) == 0
 """
 MAPS = "print(Path('/proc/self/maps').read_text())"
 KEY_FILE = ROOT / "tests/samples/sealed-v1.pem"
@@ -92,8 +92,9 @@ sys.exit({guarded(lambda: run([word])) for word in sys.argv[1:]} != {2})
 
 @pytest.mark.slow
 def test_each_of_the_signers_names_says_why_it_is_missing(without_signer):
-    names = "Vault", "PrivateKey", "PublicKey", "load_public_key", "rewrap", "lab"
+    names = "Vault", "PrivateKey", "PublicKey", "load_public_key", "rewrap"
     imports = [f"from regkey import {name}" for name in names]
+    imports += ["from regkey.lab import Guest; Guest()"]
     imports += "import regkey.attest", "import regkey.bench.tables"
     program = """
 import inspect, sys, regkey
