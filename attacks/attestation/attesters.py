@@ -18,7 +18,7 @@ from .forgers import EcdsaForger, Forger, OtsForger
 from .model import COUNTER_SIZE, SESSION_HEAD, SUBKEY_SIZE, VerifyingKey, alpha_in, claim_of
 from .points import montgomery
 
-BUFFER_NAME = "regkey-subkeys"  # the server's mapping
+BUFFER_NAME = "memfd:regkey-subkeys"  # the server's mapping
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-import regkey
 from regkey.forensics import SplitTuple, solve
 from verification.audit import driver
 from verification.audit.driver import Operation, Request, Status, labelled
@@ -20,8 +19,7 @@ def submit(subject: Subject, request: Request) -> tuple[Status, Request]:
         reply = guest.run(f"python3 submit.py {request.pack().hex()}", user="signer")
         status, packed = reply.stdout.split()
         return Status(int(status)), Request.unpack(bytes.fromhex(packed))
-    keys = subject.keys
-    with regkey.Vault.open(keys.vault, passphrase=keys.passphrase, backend="simulated") as vault:
+    with subject.keys.open_vault() as vault:
         return driver.submit(vault, request)
 
 

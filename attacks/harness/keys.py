@@ -48,6 +48,10 @@ class Keys:
         self.master = model.open_vault(self.vault, self.passphrase)
         (directory / "master.key").write_bytes(self.master.key)
 
+    def open_vault(self) -> regkey.Vault:
+        """Open the vault in this process, on the simulated backend."""
+        return regkey.Vault.open(self.vault, passphrase=self.passphrase, backend="simulated")
+
     def wrapped(self, mode: str) -> model.Blob:
         """The content of that mode's key file, which is no secret."""
         return model.read_key_file(self.directory / f"{mode}.pem")

@@ -4,7 +4,6 @@ from contextlib import ExitStack
 
 import pytest
 
-import regkey
 from attacks.harness.guests import unlock
 from attacks.harness.keys import Keys
 from attacks.harness.secrets import hits_of
@@ -21,7 +20,7 @@ def keys(tmp_path):
     """The same two keys for both guests."""
     keys = Keys(tmp_path / "keys")
     known = {"ecdsa-p256": keys.known, "rsa-2048": KnownKey.generate("rsa-2048")}
-    with regkey.Vault.open(keys.vault, passphrase=keys.passphrase) as vault:
+    with keys.open_vault() as vault:
         for name, key in known.items():
             plain = key.save(keys.directory / f"openssl-{name}.pem")
             vault.import_key(plain).save(keys.directory / f"kernel-{name}.pem")

@@ -1,4 +1,4 @@
-"""The guests of the kernel's tests. Every test here must also leave the kernel's log clean."""
+"""The guests of the kernel's tests. A test that takes one must leave its log clean."""
 
 import re
 from contextlib import ExitStack
@@ -31,14 +31,23 @@ def pytest_runtest_makereport(item, call):
 
 
 @pytest.fixture
-def boot(kernel, tmp_path_factory):
-    """boot() starts a `Rig` for a test that searches its RAM or spoils it, and for no other."""
-    rigs = []
+def rigs():
+    """The rigs from `boot` whose logs must be clean at the end."""
+    return []
+
+
+@pytest.fixture
+def boot(kernel, rigs, tmp_path_factory):
+    """boot() starts a `Rig` for a test that searches its RAM or spoils it, and for no other.
+
+    `clean_log=False` is for a test that provokes warnings or stops the kernel.
+    """
     with ExitStack() as running:
 
-        def start(**options):
-            rig = Rig(tmp_path_factory.mktemp("rig"), kernel, **options)
-            rigs.append(running.enter_context(rig))
+        def start(clean_log=True, **options):
+            rig = running.enter_context(Rig(tmp_path_factory.mktemp("rig"), kernel, **options))
+            if clean_log:
+                rigs.append(rig)
             return rig
 
         yield start

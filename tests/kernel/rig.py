@@ -89,6 +89,12 @@ class Rig:
     def unlock(self) -> None:
         self.run("python3 -S unlock.py")
 
+    def code_of(self, routine: str) -> range:
+        """The addresses of one of the module's routines."""
+        symbols = {name: at for name, at in module_symbols(self.guest).items() if "rk_" in name}
+        start = symbols[routine]
+        return range(start, min(at for at in symbols.values() if at > start))
+
     def signer(self, mode: str, cpu: int | None = None) -> Signer:
         """An unprivileged signer that is already at work."""
         return Signer(self.guest, "kernel", f"{mode}.pem", cpu=cpu).go()

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import pytest
 
-import regkey
 from regkey.experiment import KnownKey
 from verification.model import model
 from verification.model.model_25519 import Key
@@ -29,8 +28,7 @@ def known(rig, name):
 @pytest.fixture
 def key(rig):
     """An Ed25519 key that the other backend has made, as key.pem in the guest."""
-    options = {"passphrase": rig.keys.passphrase, "backend": "simulated"}
-    with regkey.Vault.open(rig.keys.vault, **options) as vault:
+    with rig.keys.open_vault() as vault:
         vault.generate("ed25519").save("key.pem")
     rig.put("key.pem", Path("key.pem").read_bytes())
     return Key.unwrapped(rig.keys.master, model.read_key_file(Path("key.pem")))

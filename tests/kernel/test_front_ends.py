@@ -5,7 +5,6 @@ from pathlib import Path
 import pytest
 from cryptography.hazmat.primitives.serialization import load_pem_public_key
 
-import regkey
 from regkey.cli._pkcs11 import MODULE
 from tests.front_ends.agent.client import (
     LIST,
@@ -44,8 +43,7 @@ print(out.raw.hex())
 @pytest.fixture
 def agent(rig):
     """Its Ed25519 key's public half, and a function that sends it a request."""
-    options = {"passphrase": rig.keys.passphrase, "backend": "simulated"}
-    with regkey.Vault.open(rig.keys.vault, **options) as vault:
+    with rig.keys.open_vault() as vault:
         (key := vault.generate("ed25519")).save("id.pem")
     rig.put("id.pem", Path("id.pem").read_bytes())
     rig.put("client.py", CLIENT.encode())

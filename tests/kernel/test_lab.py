@@ -152,7 +152,8 @@ def test_the_hosts_that_it_runs_on(monkeypatch, tmp_path, version, release):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("ci", "status", "words"), [("", 0, "1 left out of tests/test_lab.py"), ("true", 1, "1 error")]
+    ("ci", "status", "words"),
+    [("", 0, "1 left out of tests/kernel/test_lab.py"), ("true", 1, "1 error")],
 )
 def test_on_another_host_its_tests_are_left_out_except_in_ci(ci, status, words):
     elsewhere = (

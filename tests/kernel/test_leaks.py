@@ -77,7 +77,7 @@ def test_unlocking_and_importing_leave_nothing(boot):
 @pytest.mark.exhaustive
 def test_a_warning(boot, kernel):
     """Beside a signer. The next test has a warning too, and the same control."""
-    rig = boot(files=modules(kernel, "warn"))
+    rig = boot(clean_log=False, files=modules(kernel, "warn"))
 
     def found_after_a_warning(parameters):
         rig.load(parameters)
@@ -108,7 +108,9 @@ def backtraces_beside_a_busy_kprobe(rig, count):
 
 @pytest.mark.parametrize("count", [20, pytest.param(100, marks=pytest.mark.exhaustive)])
 def test_backtraces_whatever_else_is_traced(boot, kernel, count):
-    rig = boot(boot_arguments="loglevel=0", files=modules(kernel, "warn", "kill_ftrace"))
+    rig = boot(
+        clean_log=False, boot_arguments="loglevel=0", files=modules(kernel, "warn", "kill_ftrace")
+    )
 
     def add_kprobe(name, function):
         rig.run(f"echo p:{name} {function} >>{TRACING}/kprobe_events")
@@ -160,7 +162,7 @@ def nmi_in_the_core(rig):
 
 @pytest.mark.parametrize("nmis", [52, pytest.param(520, marks=pytest.mark.exhaustive)])
 def test_a_storm_of_nmis(boot, nmis):
-    rig = boot(boot_arguments="loglevel=0")
+    rig = boot(clean_log=False, boot_arguments="loglevel=0")
 
     def found_after_a_storm(parameters, count):
         rig.load(parameters)
@@ -214,7 +216,7 @@ def test_a_panic(boot):
 
     The next test has the control.
     """
-    assert panic_while_signing(rig := boot()) == set()
+    assert panic_while_signing(rig := boot(clean_log=False)) == set()
     assert frames_in_the_core(rig) == []
     assert rig.debug_registers() == [bytes(32)] * 2
 
@@ -224,7 +226,7 @@ def test_a_panic_that_stops_the_cpus_for_kdump(boot):
         """For each: the random words in CPU 0's saved registers, its vectors, and what RAM held."""
         for _ in range(80):
             # This takes kdump's path, up to where it would start the second kernel.
-            with boot(boot_arguments="crash_kexec_post_notifiers") as rig:
+            with boot(clean_log=False, boot_arguments="crash_kexec_post_notifiers") as rig:
                 rig.run(f"echo 0 >{KPROBES_ENABLED}")  # the guard must not depend on them
                 found = panic_while_signing(rig, parameters)
                 frames, vectors = frames_in_the_core(rig), rig.vector_registers(0)

@@ -10,7 +10,6 @@ from cryptography.hazmat.primitives.asymmetric import padding
 from attacks.harness.in_guest.signer import MESSAGE
 from attacks.harness.keys import Keys
 from attacks.harness.signer import Signer
-from regkey.experiment._guest_code import module_symbols
 from tests.signer.algorithms.test_rsa import nist_cases, oaep, pss
 from verification.model.rsa_model import SIZES, key_of, write_key_file
 
@@ -74,10 +73,8 @@ def test_every_size_agrees_with_cryptography_and_what_ram_holds(boot, tmp_path):
 
     # The key is in RAM during an operation, and only then. The master key never is.
     secrets = [secret for bits in SIZES for secret in key_of(bits).secrets(keys.master)]
-    symbols = module_symbols(rig.guest)
-    power = symbols["rk_core_rsa_4096_private_power"]
-    end = min(address for address in symbols.values() if address > power)
-    arithmetic = range((power + end) // 2, end)
+    power = rig.code_of("rk_core_rsa_4096_private_power")
+    arithmetic = power[len(power) // 2 :]
     signer = Signer(rig.guest, "kernel", "4096.pem", cpu=0).go()
     with rig.paused_when(lambda cpus: cpus[0]["rip"] in arithmetic):
         assert rig.found(more=secrets) == {"RSA key"}

@@ -14,7 +14,6 @@ from attacks.harness.signer import Signer
 from csrc.core.schemes.rsa import request as layout
 from csrc.core.schemes.rsa.area import Area
 from regkey.experiment import KnownKey
-from regkey.experiment._guest_code import module_symbols
 from regkey.forensics import find_secrets
 from verification.audit.steps import IO, spills_in
 from verification.model.rsa_model import header, key_of, open_spill, write_key_file
@@ -27,12 +26,6 @@ def signer_of(rig, mode, bits=BITS):
     path = write_key_file(Path("key"), master, key_of(bits).wrap(master, mode))
     rig.put("rsa.pem", path.read_bytes())
     return Signer(rig.guest, "kernel", "rsa.pem", cpu=0).go()
-
-
-def code_of(rig, routine):
-    symbols = {name: at for name, at in module_symbols(rig.guest).items() if "rk_" in name}
-    start = symbols[f"rk_core_rsa_{routine}"]
-    return range(start, min(at for at in symbols.values() if at > start))
 
 
 def intermediates(rig):
@@ -65,14 +58,14 @@ def storm(rig, signer, nmis):
     ("dumps", "nmis"), [(2, 100), pytest.param(200, 5000, marks=pytest.mark.exhaustive)]
 )
 def test_no_signature_fails_under_nmis_and_no_dump_holds_a_fragment(boot, dumps, nmis):
-    (rig := boot(boot_arguments="loglevel=0")).load()
+    (rig := boot(clean_log=False, boot_arguments="loglevel=0")).load()
     key = key_of(BITS)
     known, behind = KnownKey.load(key.write_plain(Path("plain"))), [*key.secrets(rig.keys.master)]
 
     def found(dump):
         return secrets_in(dump.find(known), dump.find_values(behind))
 
-    step, signer = code_of(rig, f"{BITS}_sealed_step"), signer_of(rig, "sealed")
+    step, signer = rig.code_of(f"rk_core_rsa_{BITS}_sealed_step"), signer_of(rig, "sealed")
     signature = int.from_bytes(storm(rig, signer, nmis))
     # Its input and output are public. So is the check's product, which is the input again.
     public = b"".join(
@@ -91,7 +84,7 @@ def test_no_signature_fails_under_nmis_and_no_dump_holds_a_fragment(boot, dumps,
     assert opened >= dumps * 0.9
     signer.stop()
 
-    power = code_of(rig, f"{BITS}_private_power")
+    power = rig.code_of(f"rk_core_rsa_{BITS}_private_power")
     with (
         signer_of(rig, "no-tsx"),
         rig.paused_when(lambda c: c[0]["rip"] in power[len(power) // 2 :]),

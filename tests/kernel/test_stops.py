@@ -18,7 +18,7 @@ def holders(rig):
 @pytest.mark.parametrize("way", ["reboot", "poweroff", "halt", "kexec"])
 def test_a_shutdown(boot, way):
     def holders_after(parameters):
-        with boot() as rig:
+        with boot(clean_log=False) as rig:
             rig.load(parameters)
             rig.shut_down(way)
             return holders(rig)
@@ -30,7 +30,7 @@ def test_a_shutdown(boot, way):
 
 @pytest.mark.parametrize("guarded", [True, False], ids=["guarded", "control"])
 def test_an_emergency_restart(boot, guarded):
-    rig = boot()
+    rig = boot(clean_log=False)
     rig.load("" if guarded else "without=panic")
     rig.shut_down("sysrq-b")
     assert holders(rig) == (CLEARED if guarded else KEPT)
@@ -40,7 +40,7 @@ def test_an_emergency_restart(boot, guarded):
 def test_a_panic_inside_the_core(boot, guarded):
     """The core never reaches its own wipe, and its vector registers hold keys too."""
     for _ in range(5):  # the core may end before the NMI arrives
-        with boot(boot_arguments="unknown_nmi_panic") as rig:
+        with boot(clean_log=False, boot_arguments="unknown_nmi_panic") as rig:
             rig.load("" if guarded else "without=panic")
             keep_cpu_0_in_the_core(rig)
             nmi_in_the_core(rig)
@@ -55,7 +55,7 @@ def test_a_panic_inside_the_core(boot, guarded):
 @pytest.mark.exhaustive
 @pytest.mark.parametrize("guarded", [True, False], ids=["guarded", "control"])
 def test_a_panic_that_starts_kdumps_kernel(boot, guarded):
-    rig = boot(boot_arguments="crashkernel=16M")
+    rig = boot(clean_log=False, boot_arguments="crashkernel=16M")
     entry = int(rig.run("python3 kexec.py crash").stdout)
     rig.load("" if guarded else "without=panic")
     set_off(rig.guest, "taskset -c 1 sh -c 'echo c >/proc/sysrq-trigger'")

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import pytest
 
-import regkey
 from attacks.harness.in_guest.signer import MESSAGE
 from attacks.harness.keys import Keys
 from tests.support import openssl
@@ -39,8 +38,7 @@ def test_from_unlock_to_lock(shared_rig):
     assert rig.run(f"regkey keygen -o new.pem && {SIGN}", user="signer").stderr == ""
     rig.keys.public.verify(rig.guest.read("/tmp/signature"), rig.guest.read("unlock.py"))
     Path("new.pem").write_bytes(rig.guest.read("new.pem"))
-    options = {"passphrase": rig.keys.passphrase, "backend": "simulated"}
-    with regkey.Vault.open(rig.keys.vault, **options) as vault:
+    with rig.keys.open_vault() as vault:
         key = vault.load("new.pem")
         key.public_key().verify(key.sign(b"m"), b"m")
 
