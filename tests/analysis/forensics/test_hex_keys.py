@@ -33,8 +33,16 @@ def test_a_key_of_curve25519_in_hex(kind, is_an_x_of_secp256k1):
     assert len(found_in(private, "pub.hex")) == 1
     findings = find_by_public_key([Chunk(0, private[::-1])], "pub.hex")
     assert not findings.hits
-    assert len(found_in(private, regkey.load_public_key("pub.hex"))) == 1
     assert ("as bip340" in findings.forms[0]) == is_an_x_of_secp256k1
+
+
+@pytest.mark.signer
+@pytest.mark.parametrize("is_an_x_of_secp256k1", [False, True])
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_signers_public_key_from_hex(kind, is_an_x_of_secp256k1):
+    private, public = key_pair(kind, is_an_x_of_secp256k1)
+    Path("pub.hex").write_text(f"# a comment\r\n{public}\r\n", encoding="utf-8-sig")
+    assert len(found_in(private, regkey.load_public_key("pub.hex"))) == 1
 
 
 @pytest.mark.slow

@@ -24,7 +24,7 @@ from tests.support import PEM_SAVED_AS, openssl
 from tests.support.keys import plain_key
 
 from . import dumps
-from .curves import ORDERS
+from .curves import ORDERS, Published
 
 D = Random(3).getrandbits(255)
 KEY = ec.derive_private_key(D, ec.SECP256R1())
@@ -84,7 +84,7 @@ def test_the_public_key_finds_its_private_key_in_every_form_and_place():
     cut = expected[500][0] + 7
     text = json.dumps(pem_of(KEY).decode()).encode()
     dump = Chunk(0, memory[:cut]), Chunk(cut, memory[cut:] + big[:31] + b"-" + text)
-    *found, in_pem = find_by_public_key(dump, regkey.load_public_key("pub.pem")).hits
+    *found, in_pem = find_by_public_key(dump, Published("ecdsa-p256", KEY)).hits
     assert [(hit.address, hit.form) for hit in found] == expected
     assert in_pem.form == "base64"
 
