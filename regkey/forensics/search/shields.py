@@ -5,7 +5,7 @@ a pointer and a size each, and the size of the second is the mark that is looked
 """
 
 import struct
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from hashlib import sha512
@@ -27,7 +27,8 @@ HEAP = range(1 << 22, 1 << 47, 16)  # what malloc can return
 FIELDS = struct.Struct("<4Q")
 MOST = 1000  # shields, and page tables for each
 
-PAGE, ENTRIES = 1 << 12, 512
+PAGE, ENTRIES, ENTRY = 1 << 12, 512, struct.Struct("<Q")
+LEVELS = 4  # of page tables, which translate every address of the heap
 FRAME, USER_PAGE = (1 << 52) - PAGE, 0b101  # in an entry of a page table
 
 FORM = "ssh-agent's shielded keys"
@@ -43,6 +44,9 @@ class Shield(NamedTuple):
 
     def pages(self) -> set[int]:
         return {at & -PAGE for span in (self.key, self.prekey) for at in (*span[::PAGE], span[-1])}
+
+
+Mapped = tuple[Shield, dict[int, int]]  # with the address in the dump of each of its pages
 
 
 def past_shields(search: Callable[[Dump], Findings], dump: Dump) -> Findings:
@@ -81,28 +85,26 @@ def words_equal(chunk: Chunk, mask: int, value: int) -> Iterable[int]:
 
 
 def unshielded(dump: Dump, shields: list[Shield]) -> Iterator[Chunk]:
-    """A process's dump has the pointers' own addresses. In physical memory, the page table that
-    maps a shield's fields nearly always maps its key and prekey too, since the heap is small."""
-    tables = page_tables(dump, {shield.address & -PAGE for shield in shields})
-    maps = [(shield, {page: page for page in shield.pages()}) for shield in shields]
-    maps += (
-        (shield, {page: table[page // PAGE % ENTRIES] & FRAME for page in shield.pages()})
-        for shield in shields
-        for table in tables.get(shield.address & -PAGE, ())
-    )
-    wanted = {(shield.place.text, at) for shield, frames in maps for at in frames.values()}
-    pages = {page: bytearray(PAGE) for page in wanted}  # what the dump lacks stays zeros
-    for at, part in parts_at(dump, (at for _, at in wanted), PAGE):
-        if page := pages.get((part.region, at)):
-            page[part.address - at : part.end - at] = part.data
-    for shield, frames in maps:
-        memory = {page: pages[shield.place.text, frame] for page, frame in frames.items()}
-        secret = sha512(bytes_at(shield.prekey, memory)).digest()
-        cipher = Cipher(algorithms.AES(secret[:32]), modes.CTR(secret[32:48]))
-        plain = cipher.decryptor().update(bytes_at(shield.key, memory))
-        if plain.startswith(bytes(3)):  # the length of its type's name
-            address = frames[shield.key.start & -PAGE] + shield.key.start % PAGE
-            yield Chunk.within(shield.place, address, plain)
+    """The plain keys. Each way to translate a pointer takes more passes than the one before.
+
+    A process's dump has the pointers' own addresses. In physical memory, the page table that maps a
+    shield's fields often maps its key and prekey too. If not, they are translated from the top.
+    """
+    tables, height = {shield: [shield.address & -PAGE] for shield in shields}, 0
+    for levels in 0, 1, LEVELS:
+        for _ in range(height, levels):
+            tables = tables_above(dump, tables)
+        maps, height = translated(dump, tables, levels), levels
+        pages = pages_of(dump, maps)
+        for shield, frames in maps:
+            memory = {page: pages[shield.place.address_space, at] for page, at in frames.items()}
+            secret = sha512(bytes_at(shield.prekey, memory)).digest()
+            cipher = Cipher(algorithms.AES(secret[:32]), modes.CTR(secret[32:48]))
+            plain = cipher.decryptor().update(bytes_at(shield.key, memory))
+            if plain.startswith(bytes(3)):  # the length of its type's name
+                address = frames[shield.key.start & -PAGE] + shield.key.start % PAGE
+                yield Chunk.within(shield.place, address, plain)
+                tables.pop(shield, None)
 
 
 def bytes_at(span: range, memory: dict[int, bytearray]) -> bytes:
@@ -110,13 +112,43 @@ def bytes_at(span: range, memory: dict[int, bytearray]) -> bytes:
     return pages[span.start % PAGE :][: len(span)]
 
 
-def page_tables(dump: Dump, frames: set[int]) -> dict[int, list[tuple[int, ...]]]:
-    """For each frame, the pages that have an entry which gives it to a process."""
-    found: dict[int, list[tuple[int, ...]]] = {frame: [] for frame in frames if frame <= FRAME}
-    for chunk in overlapping(dump, PAGE):
+def tables_above(dump: Dump, below: dict[Shield, list[int]]) -> dict[Shield, list[int]]:
+    """For each shield, the pages with an entry that gives one of these frames to a process."""
+    frames = islice((at for some in below.values() for at in some if at <= FRAME), MOST)
+    found: dict[int, dict[int, None]] = {frame: {} for frame in frames}
+    for chunk in overlapping(dump, ENTRY.size - 1) if found else ():
         for frame, tables in found.items():
             for at in words_equal(chunk, FRAME | USER_PAGE, frame | USER_PAGE):
-                start = at - (chunk.address + at) % PAGE
-                if 0 <= start <= len(chunk.data) - PAGE and len(tables) < MOST:
-                    tables.append(struct.unpack_from(f"<{ENTRIES}Q", chunk.data, start))
-    return found
+                if len(tables) < MOST:
+                    tables[chunk.address + at & -PAGE] = None
+    return {
+        shield: [table for frame in some for table in found.get(frame, ())][:MOST]
+        for shield, some in below.items()
+    }
+
+
+def translated(dump: Dump, roots: dict[Shield, list[int]], levels: int) -> list[Mapped]:
+    """Where each shield's pages lie, if a root is the first of so many levels of page tables."""
+    maps = [
+        (shield, {page: root if levels else page for page in shield.pages()})
+        for shield, some in roots.items()
+        for root in some
+    ]
+    for level in reversed(range(levels)):
+        pages = pages_of(dump, maps)
+        for shield, frames in maps:
+            for page, table in frames.items():
+                at = page // PAGE // ENTRIES**level % ENTRIES * ENTRY.size
+                [entry] = ENTRY.unpack_from(pages[shield.place.address_space, table], at)
+                frames[page] = entry & FRAME
+    return maps
+
+
+def pages_of(dump: Dump, maps: list[Mapped]) -> dict[tuple[Hashable, int], bytearray]:
+    """Each frame of the maps, by its address space and address. What the dump lacks is zeros."""
+    wanted = {(shield.place.address_space, at) for shield, frames in maps for at in frames.values()}
+    pages = {page: bytearray(PAGE) for page in wanted}
+    for at, part in parts_at(dump, (at for _, at in wanted), PAGE) if wanted else ():
+        if page := pages.get((part.place.address_space, at)):
+            page[part.address - at : part.end - at] = part.data
+    return pages

@@ -5,6 +5,7 @@ import shutil
 import struct
 import subprocess
 from hashlib import sha512
+from itertools import count
 from pathlib import Path
 from random import Random
 
@@ -12,19 +13,20 @@ import pytest
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 
 from regkey.experiment import GuestProcess, KnownKey, Process
-from regkey.forensics import Chunk, find_by_public_key, find_key
+from regkey.forensics import Chunk, Region, Space, find_by_public_key, find_key
 
 HEAP = 0x5555_5555_0000
+MAPPED = 0x7F12_3456_7000  # where OpenSSH 9.9 and later may map a prekey
 SHIELDED = "big-endian, shielded by OpenSSH"
 
 
-def heap_with(d):
+def heap_with(d, prekey_at=HEAP + 4160):
     """Six pages: the fields, the shielded key, and the prekey."""
     prekey = Random(1).randbytes(1 << 14)
     secret = sha512(prekey).digest()
     cipher = Cipher(algorithms.AES(secret[:32]), modes.CTR(secret[32:48])).encryptor()
     shielded = cipher.update((b"\0\0\0\4type" + d.to_bytes(32)).ljust(96, b"-"))
-    fields = struct.pack("<4Q", HEAP + 4064, len(shielded), HEAP + 4160, len(prekey))
+    fields = struct.pack("<4Q", HEAP + 4064, len(shielded), prekey_at, len(prekey))
     return (fields.rjust(4064, b"\0") + shielded + prekey).ljust(6 * 4096, b"\0")
 
 
@@ -52,6 +54,29 @@ def test_in_physical_memory(plain):
     assert forms(find_key(dump, plain.path)) == [SHIELDED]
 
 
+@pytest.mark.parametrize(("pid", "found"), [(1, [SHIELDED]), (2, [])])
+def test_a_prekey_in_another_mapping_of_the_same_process(plain, pid, found):
+    memory = heap_with(plain.d, MAPPED)
+    heap, other = Region("heap", Space.PROCESS, pid=1), Region("other", Space.PROCESS, pid=pid)
+    dump = [Chunk.within(heap, HEAP, memory[:4160]), Chunk.within(other, MAPPED, memory[4160:])]
+    assert forms(find_key(dump, plain.path)) == found
+
+
+def test_a_prekey_under_other_page_tables(plain):
+    memory, dump, tables = heap_with(plain.d, MAPPED), [], {}
+    frames = count(0x10_0000, 0x3000)
+    for start, data in (HEAP, memory[:4160]), (MAPPED, memory[4160:][: 1 << 14]):
+        for at in range(0, len(data), 4096):
+            dump.append(Chunk(below := next(frames), data[at : at + 4096]))
+            for shift in 12, 21, 30, 39:
+                name, index = divmod(start + at >> shift, 512)
+                frame, entries = tables.setdefault((shift, name), (next(frames), [0] * 512))
+                entries[index], below = below | 0x67, frame
+    dump += (Chunk(frame, struct.pack("<512Q", *entries)) for frame, entries in tables.values())
+    assert forms(find_key(dump, plain.path)) == [SHIELDED]
+    assert not find_key([chunk for chunk in dump if chunk.address != below], plain.path).hits
+
+
 def test_a_pipe_is_inconclusive(plain, cli):
     result = cli("scan", "-", "--key", plain.path, input=heap_with(plain.d), status=3)
     assert b"a file, not a pipe" in result.stdout
@@ -71,8 +96,7 @@ def test_the_real_agent(algorithm, cli):
 
 @pytest.mark.exhaustive
 def test_the_real_agent_in_a_guest(lab, plain):
-    """Without randomisation, its heap lies under one page table."""
-    script = "echo 0 >/proc/sys/kernel/randomize_va_space; exec ssh-agent -D -a /tmp/socket"
+    script = "exec ssh-agent -D -a /tmp/socket"
     options = {"files": {"key": plain.path}, "packages": ["openssh-client"]}
     with GuestProcess(["sh", "-c", script], ready="Agent pid", **options) as agent:
         agent.guest.run("chmod 600 key; SSH_AUTH_SOCK=/tmp/socket ssh-add key")
