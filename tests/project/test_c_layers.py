@@ -33,7 +33,10 @@ def calling(name):
 @pytest.mark.parametrize(
     ("file", "addition", "complaint"),
     [
-        ("provider/keys.c", '#include "base/error.h"\n', "may not include lib/base/error.h"),
+        ("provider/keys.c", '#include "keyfiles/error.h"\n', "may not include keyfiles/error.h"),
+        ("keyfiles/pem.c", '#include "algorithm.h"\n', "may not include driver/algorithm.h"),
+        ("search/known/text.c", calling("rk_submit"), "may not use rk_submit"),
+        ("lib/api/key.c", '#include "keyfiles/plain/plain.h"\n', "may not include keyfiles/plain"),
         ("provider/keys.c", calling("rk_submit"), "may not use rk_submit"),
         ("lib/base/forks.c", calling("rk_sign"), "may not use rk_sign"),
         ("driver/rsa_request.c", calling("rk_driver_serve"), "a circle: "),
@@ -50,7 +53,8 @@ def test_a_violation_is_rejected(tmp_path, file, addition, complaint):
 
 
 def test_the_library_exports_what_its_header_declares_and_nothing_else():
-    header = re.sub(r"(?s)/\*.*?\*/", "", (ROOT / "csrc/lib/include/regkey.h").read_text())
+    files = ROOT / "csrc/lib/include/regkey.h", ROOT / "csrc/keyfiles/keyfiles.h"
+    header = re.sub(r"(?s)/\*.*?\*/", "", "".join(file.read_text() for file in files))
     assert exported(LIBRARY) == set(re.findall(r"\b(rk_\w+)\(", header))
     assert {"rk_sign", "rk_submit", "rk_core_check_value"} <= set(symbols_in(LIBRARY))
     assert exported(LIBRARY.with_name("provider.so")) == {"OSSL_provider_init"}

@@ -12,6 +12,7 @@ import pytest
 
 from regkey.cli._pkcs11 import MODULE
 from tests import ROOT
+from tests.support.fixtures.signer import HAS_SIGNER
 from tests.support.programs import program, run
 from tests.support.sshd import serving
 
@@ -125,6 +126,8 @@ def test_the_tutorial():
     for language, block in re.findall(r"```(python|console)\n(.*?)```", page, re.DOTALL):
         first, *shown, ending = block.splitlines()
         if language == "python":
+            if "regkey.Vault" in block and not HAS_SIGNER:
+                break
             Path(first.removeprefix("# ")).write_text(block)
             continue
         command = [sys.executable, "-m", *first.split()[1:]]
@@ -134,4 +137,4 @@ def test_the_tutorial():
         for line in shown:
             assert line.removeprefix("E").partition(" of python")[0].strip() in output
         endings.append(ending)
-    assert endings == ["1 failed", "1 failed", "1 passed"]
+    assert endings == ["1 failed", "1 failed", *["1 passed"] * HAS_SIGNER]

@@ -88,11 +88,11 @@ def test_every_failure_has_an_exception_whose_step_names_no_flag():
 
 @pytest.mark.parametrize(
     ("folder", "forbidden"),
-    [("lib", "`regkey "), ("trusted", "`regkey "), ("provider", FLAG.pattern)],
+    [*((part, "`regkey ") for part in ("keyfiles", "lib", "trusted")), ("provider", FLAG.pattern)],
 )
 def test_no_message_in_c_names_a_flag_and_none_of_the_librarys_a_command(folder, forbidden):
     sources = [path for path in (ROOT / "csrc" / folder).rglob("*.[ch]") if path.name != "main.c"]
     code = re.sub(r"(?s)/\*.*?\*/", "", "".join(path.read_text() for path in sources))
     strings = re.findall(r'(?<!\')"((?:\\.|[^"\\\n])*)"', code)
-    assert len(strings) > 50
+    assert len(strings) > 30
     assert not [text for text in strings if FLAG.search(text) or re.search(forbidden, text)]
