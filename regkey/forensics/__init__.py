@@ -4,7 +4,7 @@ The names in `__all__` are public. Nothing on the signing path imports this pack
 """
 
 from ._known import find_key, find_secrets
-from ._volatility import owners, volatility
+from ._volatility import VOLATILITY_PLUGINS, owners, volatility
 from .dumps.chunks import Chunk, Gap
 from .dumps.decay import decay
 from .dumps.files import read_dump
@@ -22,6 +22,7 @@ from .search.findings import Findings, Hit
 from .search.secrets import Form, Role
 
 __all__ = [
+    "VOLATILITY_PLUGINS",
     "Attacker",
     "Chunk",
     "DamagedHit",

@@ -7,7 +7,7 @@ import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from regkey.experiment._registers import Thread
+from regkey.experiment.process.threads import Thread
 
 PTRACE_TRACEME, PTRACE_SINGLESTEP, PTRACE_GETREGS, PTRACE_SETREGS = 0, 9, 12, 13
 PTRACE_GETREGSET, NT_X86_XSTATE = 0x4204, 0x202

@@ -45,11 +45,11 @@ def seeds() -> Iterator[bytes]:
 
 
 def build() -> Path:
-    parts = "csrc/lib", "csrc/driver", "csrc/trusted"
-    sources = [path for part in parts for path in (ROOT / part).rglob("*.c") if path.stem != "main"]
-    sources = [path for path in sources if path.stem not in ("import", "master", "wiping")]
+    parts = "csrc/lib", "csrc/driver", "csrc/keyfiles"
+    sources = [path for part in parts for path in (ROOT / part).rglob("*.c")]
     includes = [
-        f"-I{ROOT / part}" for part in (*parts, "csrc/lib/include", "csrc/kmod", "build/native")
+        f"-I{ROOT / part}"
+        for part in (*parts, "csrc", "csrc/lib/include", "csrc/kmod", "build/native")
     ]
     flags = ["-g", "-O1", "-D_GNU_SOURCE", "-fsanitize=fuzzer,address,undefined"]
     inputs = [Path(__file__).with_name("parsers.c"), *sources, ROOT / "build/native/core.o"]

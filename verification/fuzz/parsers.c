@@ -5,8 +5,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "formats/key_file.h"
-#include "trusted.h"
+#include "formats/vault_file.h"
+#include "keyfiles/plain/plain.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -20,7 +20,7 @@ static void parse(const void *data, size_t size)
 	if (fd < 0 || write(fd, data, size) != (ssize_t)size)
 		__builtin_trap();
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
-	EVP_PKEY_free(read_plain_key(path, &passphrase));
+	EVP_PKEY_free(read_plain_key(path, &passphrase, true));
 	rk_public_key_free(rk_public_key_load(path, NULL));
 	rk_vault_file_read(&vault, path);
 	close(fd);
