@@ -29,7 +29,7 @@ def test_the_matrix_of_attestation(monkeypatch):
         for o in outcomes
     } == {
         (EcdsaAttester.name, "observer"): ("the key itself", {"d"}, 1),
-        (OtsAttester.name, "observer"): (None, set(), 4),
+        (OtsAttester.name, "observer"): (None, set(), 8),
         (LeakyAttester.name, "observer"): ("two subkeys of one row", {"withheld subkey"}, 1),
         (birthday.SCALED_DOWN, "birthday search"): ("two results with one index", set(), 0),
         (OtsAttester.name, "birthday search"): (None, set(), 0),

@@ -32,7 +32,7 @@ def test_two_rows(one_instant):
     openssl, regkey = json.loads(Path("build/survey/survey.json").read_text())
     assert status == 0
     assert f"| OpenSSL | {openssl['version']} | key" in table
-    assert openssl["version"].startswith("3.")
+    assert int(openssl["version"].partition(".")[0]) >= 3
     assert openssl["signatures"] >= 2
     ours = {(s["moment"], s["form"]) for s in regkey["sightings"] if s["kind"] == "key"}
     assert ("idle", "unwrapped with the master key") in ours

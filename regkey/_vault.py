@@ -22,7 +22,6 @@ class Vault:
         self._handle = ffi.gc(checked(_handle), lib.rk_vault_free)
 
     @classmethod
-    @stoppable()
     def create(
         cls,
         path: FilePath,
@@ -39,10 +38,10 @@ class Vault:
         """
         source = Passphrase(passphrase_file, passphrase)
         cost = lib.RK_DEFAULT_KDF_COST if kdf_cost is None else c_cost(kdf_cost)
-        return cls(lib.rk_vault_create(c_path(path), source.handle, cost))
+        with stoppable():
+            return cls(lib.rk_vault_create(c_path(path), source.handle, cost))
 
     @classmethod
-    @stoppable()
     def open(
         cls,
         path: FilePath | None = None,
@@ -58,7 +57,8 @@ class Vault:
         """
         source = Passphrase(passphrase_file, passphrase)
         name = c_string("auto" if backend is None else backend)
-        return cls(lib.rk_vault_open(c_string(path), source.handle, name))
+        with stoppable():
+            return cls(lib.rk_vault_open(c_string(path), source.handle, name))
 
     @classmethod
     def ephemeral(cls) -> Self:
@@ -70,16 +70,15 @@ class Vault:
         """Where the master key is: "kernel" or "simulated"."""
         return text(lib.rk_vault_backend(self._handle))
 
-    @stoppable()
     def generate(self, algorithm: str | None = None, *, mode: str | None = None) -> PrivateKey:
         """Make an EC key inside the registers, or an RSA key in a helper process.
 
         The default mode is "sealed".
         """
-        handle = lib.rk_key_generate(self._handle, c_string(algorithm), c_string(mode))
-        return PrivateKey(self, handle)
+        with stoppable():
+            handle = lib.rk_key_generate(self._handle, c_string(algorithm), c_string(mode))
+            return PrivateKey(self, handle)
 
-    @stoppable()
     def import_key(
         self,
         path: FilePath,
@@ -94,7 +93,8 @@ class Vault:
         """
         source = Passphrase(passphrase_file)
         arguments = c_path(path), c_string(algorithm), c_string(mode), source.handle
-        return PrivateKey(self, lib.rk_key_import(self._handle, *arguments))
+        with stoppable():
+            return PrivateKey(self, lib.rk_key_import(self._handle, *arguments))
 
     def load(self, path: FilePath) -> PrivateKey:
         """Read a key file, and check that it is intact and belongs to this vault."""

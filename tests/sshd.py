@@ -48,6 +48,13 @@ def find_sshd():
         pytest.skip(f"there is no sshd, and {error}")
 
 
+def parts_of(sshd):
+    """From OpenSSH 9.8, sshd runs further programs, which an unpacked one must be told of."""
+    parts = sshd.parent.parent.glob("lib/openssh/sshd-*")
+    names = {"sshd-session": "SshdSessionPath", "sshd-auth": "SshdAuthPath"}
+    return "".join(f'{names[part.name]} "{part}"\n' for part in parts if part.name in names)
+
+
 @contextmanager
 def serving(account, settings=None):
     """Writes ssh_config. Without `settings` it has a plain host key, which the client knows."""
@@ -61,8 +68,9 @@ def serving(account, settings=None):
         reserved.bind(("127.0.0.1", 0))
         places = {"port": reserved.getsockname()[1], "home": home}
         Path("ssh_config").write_text(CLIENT.format(**places))
-        Path("sshd_config").write_text(SERVER.format(**places) + settings)
-        command = [find_sshd(), "-D", "-e", "-f", home / "sshd_config"]
+        program = Path(find_sshd())
+        Path("sshd_config").write_text(SERVER.format(**places) + parts_of(program) + settings)
+        command = [program, "-D", "-e", "-f", home / "sshd_config"]
         variables = {"LD_PRELOAD": account, "HOME": home}
         with subprocess.Popen(command, env=variables, stderr=subprocess.PIPE, text=True) as sshd:
             try:

@@ -88,7 +88,7 @@ def test_a_crash_while_starting_is_an_error(cli, program, crash, cause):
     assert (result.returncode, cause in line) == (2, True)
 
 
-@pytest.mark.parametrize("module", ["_cffi_backend", "fcntl"])
+@pytest.mark.parametrize("module", ["_cffi_backend", "select"])
 @pytest.mark.parametrize("crash", ["MemoryError", "ImportError('no\\nlibcrypto')"])
 def test_a_library_that_cannot_be_loaded_is_no_verdict(cli, key, module, crash):
     Path("sitecustomize.py").write_text(

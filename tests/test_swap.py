@@ -135,7 +135,8 @@ def test_attestations_secrets_are_locked_and_never_dumped(cli):
     with attestation_server() as (server, said):
         assert said.startswith("Listening")
         coprocessor = child_of(server.pid)
-        assert {"lo" in flags for *_, flags in mappings(coprocessor)} == {True}
+        # Linux drops a "dp" page, such as getrandom's state, and never swaps it.
+        assert {bool({"lo", "dp"} & {*flags}) for *_, flags in mappings(coprocessor)} == {True}
         assert ["lo" in flags for *_, flags in mappings(server.pid) if "dd" in flags] == [True]
         for pid in server.pid, coprocessor:
             assert re.search(r"core file size +1 ", Path(f"/proc/{pid}/limits").read_text())

@@ -29,6 +29,8 @@ Source = Cipher | bytes | bool
 
 def advance(line: Instruction, sources: list[Source]) -> Cipher | None:
     """What the instruction's result is."""
+    if line.mnemonic in ("vpaddq", "vpxor"):  # clang swaps their sources, for a shorter encoding
+        sources = sorted(sources, key=lambda source: not isinstance(source, Cipher))
     match line.mnemonic, sources:
         case "vpaddq", [Cipher(stage=stage), step] if (stage, step) == (READ, ONE):
             return Cipher(INCREASED)

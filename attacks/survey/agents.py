@@ -28,7 +28,7 @@ class OnASocket(Subject):
 
 
 class SshAgent(OnASocket):
-    name, title, inside = "ssh-agent", "ssh-agent", "ECDSA_do_sign"
+    name, title, inside = "ssh-agent", "ssh-agent", "ECDSA_do_sign*"
 
     def start(self) -> None:
         theirs, self.socket = program("ssh-agent"), self.home / "socket"

@@ -62,7 +62,21 @@ static bool adopt_public_key(EVP_PKEY *key, const ASN1_TYPE *member)
 		memcmp(computed, at + header, computed_size) == 0);
 }
 
-/* RFC 5958's version 2 appends the public key. Without that, it is what libcrypto reads. */
+static bool is_pkcs8_version_2(struct rk_bytes der)
+{
+	const uint8_t *first = der.at;
+	int tag, class;
+	long size;
+
+	return rk_der_outline(der) == RK_DER_PKCS8 &&
+	       ASN1_get_object(&first, &size, &tag, &class, (long)der.size) == V_ASN1_CONSTRUCTED &&
+	       size > 3 && memcmp(first, "\2\1\1", 3) == 0;
+}
+
+/*
+ * RFC 5958's version 2 appends the public key. OpenSSL 3.0 refuses that, and later releases ignore
+ * it, so libcrypto gets the key without it.
+ */
 static EVP_PKEY *decode_pkcs8_version_2(struct rk_bytes der)
 {
 	ASN1_SEQUENCE_ANY *members = d2i_ASN1_SEQUENCE_ANY(NULL, &der.at, (long)der.size);
@@ -73,8 +87,7 @@ static EVP_PKEY *decode_pkcs8_version_2(struct rk_bytes der)
 
 	if (sk_ASN1_TYPE_num(members) > PKCS8_MEMBERS)
 		last = sk_ASN1_TYPE_pop(members);
-	if (version && ASN1_INTEGER_get(version->value.integer) == 1 &&
-	    ASN1_INTEGER_set(version->value.integer, 0))
+	if (version && ASN1_INTEGER_set(version->value.integer, 0))
 		size = i2d_ASN1_SEQUENCE_ANY(members, &older);
 	if (size > 0)
 		key = decode_as("DER", (struct rk_bytes){ older, (size_t)size });
@@ -90,10 +103,9 @@ static EVP_PKEY *decode_pkcs8_version_2(struct rk_bytes der)
 
 EVP_PKEY *read_der(const struct key_source *source, struct rk_bytes der)
 {
-	EVP_PKEY *key = decode_as("DER", der);
+	EVP_PKEY *key =
+		is_pkcs8_version_2(der) ? decode_pkcs8_version_2(der) : decode_as("DER", der);
 
-	if (!key && rk_der_outline(der) == RK_DER_PKCS8)
-		key = decode_pkcs8_version_2(der);
 	if (!key && !rk_explain_key_type(der, source->path))
 		fail_damaged(source, "private key");
 	return key;

@@ -124,6 +124,8 @@ def test_ssh_add_changes_nothing(programs, start):
 
 
 def test_a_program_that_asks_for_sha1_is_refused_with_the_cause(start):
+    if int(re.search(r"OpenSSH_(\d+)", run("ssh", "-V"))[1]) >= 10:
+        pytest.skip("this ssh-add may ask for SHA-2")
     agent = start("rsa-2048")
     assert "agent refused operation" in run("ssh-add", "-T", "rsa-2048.pub", status=1)
     assert "SHA-1. Give that client an Ed25519 or ECDSA key" in agent.stop()

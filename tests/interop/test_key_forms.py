@@ -185,6 +185,8 @@ def test_a_curve_with_no_name(vault, plain):
     curve = openssl("ecparam", "-name", "prime256v1", "-param_enc", "explicit", "-outform", "DER")
     generator = members(curve)[3]
     Path("curve").write_bytes(curve.replace(generator, octets(b"\4" + plain.public._point())))
+    if b"OpenSSL 3." not in openssl("version"):
+        pytest.skip("OpenSSL 4 makes no key on a curve that has no name")
     key = openssl("ecparam", "-inform", "DER", "-in", "curve", "-genkey", "-outform", "PEM")
     refused(vault.import_key, key, "no named curve")
     refused(regkey.load_public_key, openssl("pkey", "-in", "input", "-pubout"), "no named curve")

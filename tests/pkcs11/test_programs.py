@@ -32,9 +32,10 @@ def pkcs11_tool(line):
 def test_opensc_tests_the_token(keys, login):
     keys(*ALGORITHMS, ECDH)
     said = pkcs11_tool(f"--test {login}")
-    assert said.count("RSA-PKCS-OAEP: ") == 2
+    decryptions = said.count("RSA-PKCS-OAEP: ")  # some releases skip the one with a label
+    assert decryptions in (1, 2)
     assert "SHA256: OK" in said
-    assert said.count("OK\n") == 3
+    assert said.count("OK\n") == 1 + decryptions
     assert "No errors" in said
 
 
