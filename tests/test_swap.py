@@ -137,7 +137,8 @@ def test_attestations_secrets_are_locked_and_never_dumped(cli):
         coprocessor = child_of(server.pid)
         # Linux drops a "dp" page, such as getrandom's state, and never swaps it.
         assert {bool({"lo", "dp"} & {*flags}) for *_, flags in mappings(coprocessor)} == {True}
-        assert ["lo" in flags for *_, flags in mappings(server.pid) if "dd" in flags] == [True]
+        undumped = [flags for *_, flags in mappings(server.pid) if "dd" in flags]
+        assert ["lo" in flags for flags in undumped if "dp" not in flags] == [True]
         for pid in server.pid, coprocessor:
             assert re.search(r"core file size +1 ", Path(f"/proc/{pid}/limits").read_text())
 
