@@ -3,11 +3,11 @@
 from pathlib import Path
 
 import pytest
-from regkey.experiment.guest.code import module_symbols
 
 from attacks.harness.keys import Keys, is_master_page
 from attacks.harness.secrets import hits_of
 from attacks.harness.signer import Signer
+from regkey.experiment.guest.code import module_symbols
 from tests.kernel.in_guest import signer_25519
 from tests.kernel.in_guest.signer_25519 import MESSAGE
 from tests.kernel.rig import Rig

@@ -9,13 +9,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
 
-from regkey.experiment.guest.code import module_symbols
-
 from attacks.harness.guests import panic, set_off, wait_until
 from attacks.harness.keys import Keys
 from attacks.harness.secrets import hits_of
 from attacks.harness.signer import PATIENCE, PROGRAM, Signer
 from regkey.experiment import Capture
+from regkey.experiment.guest.code import module_symbols
 from regkey.forensics import Hit, read_dump
 from regkey.lab import Guest, _kernel
 from verification.model.secrets import Secret

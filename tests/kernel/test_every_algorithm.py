@@ -5,13 +5,13 @@ from itertools import filterfalse
 from pathlib import Path
 
 import pytest
-from regkey.experiment.guest.code import module_symbols
 
 from attacks.harness.in_guest.signer import MESSAGE
 from attacks.harness.secrets import k1s_in, scalar_values, secrets_in
 from attacks.harness.signer import Signer
 from regkey._algorithms import ON_CURVES
 from regkey.experiment import KnownKey
+from regkey.experiment.guest.code import module_symbols
 from tests.signer.algorithms.judges import JUDGES
 from verification.audit.policy import ROUTINE_25519, identify
 from verification.model import libcrypto, model

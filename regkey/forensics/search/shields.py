@@ -32,7 +32,7 @@ LEVELS = 4  # of page tables, which translate every address of the heap
 FRAME, USER_PAGE = (1 << 52) - PAGE, 0b101  # in an entry of a page table
 
 FORM = "ssh-agent's shielded keys"
-MISSED = "in physical memory, a shielded key that lies under two page tables"
+MISSED = "in physical memory, a shielded key whose page tables the dump lacks"
 ONLY_ONCE = "what may be a key that ssh-agent has shielded. That needs a file, not a pipe"
 
 
