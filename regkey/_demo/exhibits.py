@@ -12,7 +12,7 @@ from rich.table import Table
 from .. import Error
 from ..experiment import KnownKey
 from ..forensics import Findings, Hit, Role
-from ..forensics.search.secrets import LITTLE_ENDIAN
+from ..forensics.search.forms import LITTLE_ENDIAN
 from .program import openssl_version
 
 KEPT = ("openssl.lime", "regkey.lime", "key.pem", "pub.pem", "symbols.json.xz")

@@ -8,8 +8,7 @@ from ..forensics.dumps.chunks import Chunk, Dump
 from ..forensics.dumps.reading import overlapping
 from ..forensics.keys.kind import Kind
 from ..forensics.search.exact import Search
-from ..forensics.search.forms import Pattern
-from ..forensics.search.secrets import BIG_ENDIAN
+from ..forensics.search.forms import BIG_ENDIAN, Pattern
 
 # How `struct rk_stored_key` begins: its version and kind, then any algorithm and mode.
 WRAPPED_HEADER = rb"\x01\x01[\x01-\x3f][\x01-\x0f]"

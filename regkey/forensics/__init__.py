@@ -19,7 +19,7 @@ from .recover.lattice import PartialNonce, solve_partial_nonces
 from .repair.copies import RepairedHit
 from .search.damaged import DamagedHit
 from .search.findings import Findings, Hit
-from .search.secrets import Form, Role
+from .search.forms import Form, Role
 
 __all__ = [
     "VOLATILITY_PLUGINS",

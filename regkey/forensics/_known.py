@@ -10,9 +10,9 @@ from .keys import registry
 from .search import damaged, shields
 from .search.exact import Search
 from .search.findings import Findings
-from .search.forms import Pattern
+from .search.forms import Pattern, Role
 from .search.patterns import patterns_of
-from .search.secrets import Role, Secret
+from .search.secrets import Secret
 
 FORMS = (
     "any 64 bits in a row, at any alignment, as bytes in either order",

@@ -11,7 +11,8 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 from cryptography.hazmat.primitives.serialization import load_der_public_key
 
 from ..._errors import InvalidSignature
-from ..search.secrets import THE_KEY, Role, Secret
+from ..search.forms import Role
+from ..search.secrets import THE_KEY, Secret
 from .kind import LibcryptoKind
 from .plain import PlainKey
 from .schemes import FROM_A_NONCE, nonce_secrets

@@ -14,7 +14,8 @@ from cryptography.hazmat.primitives.asymmetric import utils
 
 from ..._errors import Error, InvalidSignature
 from .._curve import Curve
-from ..search.secrets import Role, Secret
+from ..search.forms import Role
+from ..search.secrets import Secret
 
 BIP340_TAG = hashlib.sha256(b"BIP0340/challenge").digest()
 SM2_ID = b"1234567812345678"  # the standard's default

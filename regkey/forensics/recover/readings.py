@@ -12,7 +12,7 @@ from typing import Generic, NamedTuple, TypeVar
 from .._arrays import c_offsets, offsets_from, random_windows
 from .._cffi import ffi, lib
 from ..keys.targets import Found, Target
-from ..search.secrets import BASE64, BIG_ENDIAN, HEX, LITTLE_ENDIAN, LITTLE_ENDIAN_HEX, Form
+from ..search.forms import BASE64, BIG_ENDIAN, HEX, LITTLE_ENDIAN, LITTLE_ENDIAN_HEX, Form
 
 T = TypeVar("T")
 

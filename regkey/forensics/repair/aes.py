@@ -12,7 +12,7 @@ from ..dumps.decay import checked_rate
 from ..dumps.reading import overlapping
 from ..search.damaged import distance_between
 from ..search.findings import Findings, counted
-from ..search.secrets import Form
+from ..search.forms import Form
 from .budget import Budget, Progress
 from .copies import Copy, RepairedHit, evidence
 

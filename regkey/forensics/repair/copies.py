@@ -9,7 +9,7 @@ from math import exp, log, log2, sqrt
 from ..dumps.decay import REVERSE
 from ..dumps.regions import Region
 from ..search.findings import Hit
-from ..search.secrets import BIG_ENDIAN, LITTLE_ENDIAN
+from ..search.forms import BIG_ENDIAN, LITTLE_ENDIAN
 
 PAGE = 4096  # a ground state is taken to hold for one at least
 # The stated rate is the attacker's guess. These are shares of it, each with its prior weight.

@@ -12,9 +12,8 @@ from ..._values import Handle
 from .._cffi import ffi, lib
 from .._curve import Curve
 from ..dumps.decay import checked_rate
-from ..search.forms import Pattern, montgomery_forms
+from ..search.forms import BIG_ENDIAN, LITTLE_ENDIAN, Pattern, montgomery_forms
 from ..search.matchers import owned
-from ..search.secrets import BIG_ENDIAN, LITTLE_ENDIAN
 from .budget import Attempt, Budget
 from .copies import Copy, Odds, RepairedHit, chances, is_copy_of
 from .leads import Leads, among_zeros, behind, malloc_chunk

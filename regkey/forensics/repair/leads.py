@@ -11,8 +11,7 @@ from typing import NamedTuple
 from .._cffi import ffi, lib
 from ..dumps.chunks import Chunk
 from ..search.damaged import DamageMatcher, Stretch
-from ..search.forms import Pattern
-from ..search.secrets import BIG_ENDIAN, MONTGOMERY_BIG_ENDIAN, Form
+from ..search.forms import BIG_ENDIAN, MONTGOMERY_BIG_ENDIAN, Form, Pattern
 from .copies import Copy
 
 NEAR = 2048  # bytes on each side of the public key

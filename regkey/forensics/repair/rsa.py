@@ -8,8 +8,7 @@ from math import gcd, lcm
 
 from ..._errors import Error
 from ..dumps.decay import checked_rate
-from ..search.forms import Pattern
-from ..search.secrets import BIG_ENDIAN, LITTLE_ENDIAN
+from ..search.forms import BIG_ENDIAN, LITTLE_ENDIAN, Pattern
 from .budget import Attempt, Budget
 from .copies import Copy, RepairedHit, combined, is_copy_of, octets_of
 from .leads import Leads, among_zeros, malloc_chunk

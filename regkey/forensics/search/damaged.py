@@ -14,9 +14,8 @@ from ..dumps.chunks import Chunk, Dump
 from ..dumps.decay import checked_rate
 from .exact import Search
 from .findings import Findings, Hit
-from .forms import Limbs, Pattern
+from .forms import BASE64, HEX, UPPER_CASE_HEX, Limbs, Pattern
 from .matchers import RUNS_PER_CALL, Match, hit_of, owned
-from .secrets import BASE64, HEX, UPPER_CASE_HEX
 
 MOST_DECAY = 0.5
 MOST_BYTES = 1 << 18  # of patterns. A P-256 nonce takes 1,000, and an RSA-4096 key 50,000

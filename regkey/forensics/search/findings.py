@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from ..dumps.chunks import Chunk, Dump, Gap, Unreadable
 from ..dumps.regions import IN_MEMORY, Region, region_named
-from .secrets import Form, Role
+from .forms import Form, Role
 
 MAX_LISTED = 100_000  # hits of each secret, and gaps
 BLANK = "the memory is only zeros or another repeated byte, so its capture failed"

@@ -5,26 +5,44 @@ from base64 import b64encode, urlsafe_b64encode
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from decimal import Decimal
+from enum import Enum, auto
 from itertools import accumulate, cycle, pairwise, takewhile
-
-from .secrets import (
-    BASE64,
-    BIG_ENDIAN,
-    HEX,
-    LITTLE_ENDIAN,
-    LITTLE_ENDIAN_HEX,
-    MONTGOMERY_BIG_ENDIAN,
-    MONTGOMERY_LITTLE_ENDIAN,
-    UPPER_CASE_HEX,
-    Form,
-    Role,
-)
 
 WIDTHS = range(4, 64)  # of limbs, in bits
 DECAYED_WIDTHS = 26, 28, 29, 30, 51, 52  # of the limbs that are also sought in decayed memory
 DECIMAL_WIDTHS = range(1, 20)  # in digits
 DOUBLE_WIDTHS = 8, *range(12, 54)
 ANY_BYTE = bytes(range(256))
+
+
+class Role(Enum):
+    """What a secret is to its key."""
+
+    __module__ = "regkey.forensics"
+
+    KEY = auto()  # the key, or a value that follows from it alone
+    NONCE = auto()  # a value of one signature
+    VALUE = auto()  # a value that the caller named
+
+
+@dataclass(frozen=True)
+class Form:
+    """One way to write a secret in memory. Its `text` is for people, and is not to be parsed."""
+
+    __module__ = "regkey.forensics"
+
+    text: str
+    is_text: bool = False  # characters, such as hex, base64 or decimal
+
+    def __str__(self) -> str:
+        return self.text
+
+
+BIG_ENDIAN, LITTLE_ENDIAN = Form("big-endian"), Form("little-endian")
+HEX, UPPER_CASE_HEX = Form("hex", is_text=True), Form("upper-case hex", is_text=True)
+LITTLE_ENDIAN_HEX, BASE64 = Form("little-endian hex", is_text=True), Form("base64", is_text=True)
+MONTGOMERY_BIG_ENDIAN = Form("Montgomery, big-endian")
+MONTGOMERY_LITTLE_ENDIAN = Form("Montgomery, little-endian")
 
 
 @dataclass(slots=True)

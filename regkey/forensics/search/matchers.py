@@ -10,8 +10,7 @@ from .._arrays import uninitialized
 from .._cffi import ffi, lib
 from ..dumps.chunks import Chunk
 from .findings import Hit
-from .forms import Limbs, Pattern, Text
-from .secrets import Form
+from .forms import Form, Limbs, Pattern, Text
 
 RUNS_PER_CALL = 256
 MAX_REACH = 8192  # a longer copy of limbs or text, if two chunks share it, is two hits

@@ -7,7 +7,9 @@ from ..._errors import Error
 from ..dumps.chunks import Chunk
 from .exact import Search
 from .forms import (
+    BIG_ENDIAN,
     Pattern,
+    Role,
     byte_forms,
     file_forms,
     library_forms,
@@ -18,7 +20,7 @@ from .forms import (
     word_forms,
 )
 from .schedules import schedule_forms
-from .secrets import BIG_ENDIAN, Role, Secret
+from .secrets import Secret, Structured
 
 LONGEST_NUMBER = 2048  # bytes. A longer string is searched for only as bytes, hex and base64.
 
@@ -33,6 +35,9 @@ def patterns_of(secrets: Iterable[Secret], *, every_form: bool = True) -> Iterat
 
 def forms_of(secret: Secret, every_form: bool) -> Iterator[Pattern]:
     name, value, modulus = secret.name, secret.value, secret.modulus
+    if isinstance(value, Structured):
+        yield from value.forms(name)
+        return
     if secret.role is Role.NONCE:  # there may be thousands, and each is random
         if isinstance(value, int):
             yield from scalar_forms(name, value, modulus, every_form=every_form)

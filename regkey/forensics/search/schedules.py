@@ -5,8 +5,7 @@ from itertools import product
 
 from ..._values import Handle
 from .._cffi import ffi, lib
-from .forms import Pattern
-from .secrets import Form
+from .forms import Form, Pattern
 
 
 def form_of(form: Handle) -> Form:
