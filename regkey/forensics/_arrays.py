@@ -2,8 +2,9 @@
 
 import os
 from array import array
-from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache, partial
 from typing import TypeVar
 
@@ -46,3 +47,19 @@ def marks_from(write: Callable[[Handle], bool], count: int) -> "array[int]":
 def on_every_cpu(work: Callable[[T], U], items: Iterable[T]) -> list[U]:
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         return list(pool.map(work, items))
+
+
+def streamed_on_every_cpu(work: Callable[[T], U], items: Iterable[T]) -> Iterator[U]:
+    """The results in order. It takes the items only a little ahead, so that memory stays small and
+    the position in a dump shows the progress."""
+    if (threads := len(os.sched_getaffinity(0))) == 1:
+        yield from map(work, items)
+        return
+    waiting = deque[Future[U]]()
+    with ThreadPoolExecutor(threads) as pool:
+        for item in items:
+            waiting.append(pool.submit(work, item))
+            if len(waiting) > 2 * threads:
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()

@@ -10,36 +10,44 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "anchors.h"
+#include "tuned.h"
+
 #define HIT_BITS 64
 #define FAR 8
 #define NEAR 4 /* three aligned words of 4 bytes can be a hit, and are too short for FAR */
 
 /* A block has one look at each misalignment, so words that are not aligned must fill 40 bytes. */
 #define BLOCK 24
+#define LOOKS_PER_BLOCK 16
+#define BATCH 64 /* blocks that pass through each stage together, so that their loads overlap */
 
 /* Narrow limbs differ in few bits, so an anchor takes in differences until it has enough. */
 #define ANCHOR_BITS 10
 #define ANCHOR_STEPS 8
 
-#define FILTER_EXTRA 4 /* the filter has 2^this bits for each slot */
-#define MIX 0x9e3779b97f4a7c15
-#define ALWAYS_INLINE inline __attribute__((always_inline))
+#define FILTER_BITS 8 /* for each anchor, at least. Half of them share their first difference */
 
-/* Where a difference arises: at limbs[place] and those after it, or before it if `descending`. */
-struct anchor {
-	uint32_t check, place;
-	uint8_t word; /* 0 in an empty slot */
-	uint8_t zeros;
-	bool descending;
-};
+/* An anchor's `detail`. Its limbs are limbs[place] and those after it, or before if descending. */
+#define DETAIL_ZEROS 0x3f /* of its first difference */
+#define DETAIL_DESCENDING 0x40
+#define DETAIL_WORD_SHIFT 7 /* the logarithm of the word's size lies above the rest */
 
 struct limbs {
 	const uint64_t *limbs;
+	const uint32_t *ends;
 	const struct limb_row *rows;
-	size_t count, anchors;
-	unsigned int slot_bits;
-	struct anchor *slots; /* open addressing */
-	uint64_t *filter;     /* holds each anchor's first difference, and a narrow one's key */
+	size_t count;
+	size_t most[2];		 /* anchors, far and near */
+	struct filter firsts[2]; /* the first difference of each anchor, far and near */
+	struct anchors anchors;
+};
+
+/* The looks of a batch that no stage has ruled out yet. Each is 2 * its offset, + 1 if near. */
+struct looks {
+	size_t count;
+	uint32_t looks[BATCH * LOOKS_PER_BLOCK + 1];
+	uint64_t keys[BATCH * LOOKS_PER_BLOCK + 1];
 };
 
 struct memory {
@@ -61,26 +69,8 @@ static inline uint64_t unshifted_hash(uint64_t value)
 	return (value >> __builtin_ctzll(value | 1ULL << 63)) * MIX;
 }
 
-/* A hash stands for two bits of one word of the filter. */
-static inline uint64_t *filter_word(const struct limbs *index, uint64_t hash)
-{
-	return &index->filter[hash >> (64 + 6 - FILTER_EXTRA - index->slot_bits)];
-}
-
-static inline bool in_filter(const struct limbs *index, uint64_t hash)
-{
-	uint64_t word = *filter_word(index, hash);
-
-	return word >> (hash >> 32) % 64 & word >> (hash >> 26) % 64 & 1;
-}
-
-static void add_to_filter(struct limbs *index, uint64_t hash)
-{
-	*filter_word(index, hash) |= 1ULL << (hash >> 32) % 64 | 1ULL << (hash >> 26) % 64;
-}
-
 /* The key of the anchor at `at`, whose first difference is not 0. Returns 0 if there is none. */
-static inline uint64_t anchor_key(const uint8_t *at, const uint8_t *end, size_t distance)
+static ALWAYS_INLINE uint64_t anchor_key(const uint8_t *at, const uint8_t *end, size_t distance)
 {
 	int zeros = __builtin_ctzll(difference(at, distance)), bits = 0;
 	uint64_t key = distance;
@@ -96,94 +86,80 @@ static inline uint64_t anchor_key(const uint8_t *at, const uint8_t *end, size_t 
 	return 0;
 }
 
-static size_t first_slot(const struct limbs *index, uint64_t key)
-{
-	return key >> (64 - index->slot_bits);
-}
-
-static size_t next_slot(const struct limbs *index, size_t slot)
-{
-	return (slot + 1) & (((size_t)1 << index->slot_bits) - 1);
-}
-
-static size_t row_start(const struct limbs *index, size_t row)
-{
-	return row ? index->rows[row - 1].end : 0;
-}
-
-static void add_anchor(struct limbs *index, const uint8_t *at, const uint8_t *end, size_t distance,
-		       struct anchor anchor)
+static ALWAYS_INLINE void add_anchor(struct limbs *index, const uint8_t *at, const uint8_t *end, size_t distance,
+		       size_t place, unsigned int detail)
 {
 	uint64_t first = difference(at, distance), key = first ? anchor_key(at, end, distance) : 0;
-	size_t slot = first_slot(index, key), alike = 0;
 
-	if (!key)
-		return;
-	anchor.check = (uint32_t)(key >> 8);
-	anchor.zeros = (uint8_t)__builtin_ctzll(first);
-	for (; index->slots[slot].word; slot = next_slot(index, slot))
-		if (index->slots[slot].check == anchor.check && ++alike == 8)
-			return; /* a number that repeats itself must not make one long chain */
-	index->slots[slot] = anchor;
-	add_to_filter(index, unshifted_hash(first));
-	if (__builtin_popcountll(first) < ANCHOR_BITS)
-		add_to_filter(index, key);
+	if (key) {
+		filter_add(index->firsts[distance == NEAR], unshifted_hash(first));
+		anchors_add(&index->anchors, key, (uint32_t)place, detail | __builtin_ctzll(first));
+	}
 }
 
 /* Lays a row out in `scratch` in both orders, and adds its anchors. With no `scratch`, counts. */
-static void add_layout(struct limbs *index, size_t row, uint8_t word, size_t distance,
-		       uint8_t *scratch)
+static ALWAYS_INLINE void add_layout(struct limbs *index, size_t row, size_t word, size_t distance,
+				     uint8_t *scratch)
 {
-	size_t start = row_start(index, row), count = index->rows[row].end - start;
+	size_t start = pattern_start(index->ends, row), count = index->ends[row] - start;
+	size_t spanned = (distance + 8) / word, anchors = count < spanned ? 0 : count - spanned + 1;
 
 	if (!scratch) {
-		index->anchors += 2 * count;
+		index->most[distance == NEAR] += 2 * anchors;
 		return;
 	}
 	for (int descending = 0; descending < 2; descending++) {
 		size_t first = descending ? start + count - 1 : start, step = descending ? -1 : 1;
+		unsigned int detail = __builtin_ctzll(word) << DETAIL_WORD_SHIFT |
+				      descending * DETAIL_DESCENDING;
 
-		for (size_t i = 0; i < count; i++)
-			memcpy(scratch + i * word, &index->limbs[first + i * step], word);
-		for (size_t i = 0; i * word + distance + 8 <= count * word; i++)
+		for (size_t i = 0; i < count; i++) /* the next word overwrites what is too much */
+			memcpy(scratch + i * word, &index->limbs[first + i * step], 8);
+		for (size_t i = 0; i < anchors; i++)
 			add_anchor(index, scratch + i * word, scratch + count * word, distance,
-				   (struct anchor){ .place = (uint32_t)(first + i * step),
-						    .word = word,
-						    .descending = descending });
+				   first + i * step, detail);
 	}
 }
 
-static void add_rows(struct limbs *index, uint8_t *scratch)
+static ALWAYS_INLINE void add_rows(struct limbs *index, uint8_t *scratch)
 {
 	for (size_t row = 0; row < index->count; row++) {
 		unsigned int width = index->rows[row].width, worth = index->rows[row].worth;
 
-		/* Limbs that tell as many bits as their words have are plain bytes, for search.c.
-		 */
-		for (uint8_t word = 1; word <= 8; word *= 2)
-			if (width <= 8u * word && worth < 8u * word)
+		/* Limbs that tell all the bits of their words are plain bytes, for search.c. */
+		for (size_t word = 1; word <= 8; word *= 2)
+			if (width <= 8 * word && worth < 8 * word)
 				add_layout(index, row, word, FAR, scratch);
 		if (width <= 8 * NEAR && worth < 8 * NEAR && 3 * worth >= HIT_BITS)
 			add_layout(index, row, NEAR, NEAR, scratch);
 	}
 }
 
-struct limbs *limbs_new(const uint64_t *limbs, const struct limb_row *rows, size_t count)
+TUNED static void add_rows_tuned(struct limbs *index, uint8_t *scratch)
+{
+	add_rows(index, scratch);
+}
+
+struct limbs *limbs_new(const uint64_t *limbs, const uint32_t *ends, const struct limb_row *rows,
+			size_t count)
 {
 	struct limbs *index = malloc(sizeof(*index));
 	uint8_t *scratch;
 
 	if (!index)
 		return NULL;
-	*index = (struct limbs){ .limbs = limbs, .rows = rows, .count = count, .slot_bits = 14 };
+	*index = (struct limbs){ .limbs = limbs, .ends = ends, .rows = rows, .count = count };
 	add_rows(index, NULL);
-	while (((size_t)1 << index->slot_bits) < 2 * index->anchors)
-		index->slot_bits++;
-	index->slots = calloc((size_t)1 << index->slot_bits, sizeof(*index->slots));
-	index->filter = calloc((size_t)1 << (index->slot_bits + FILTER_EXTRA - 3), 1);
-	scratch = calloc(row_start(index, count) + 1, sizeof(*limbs));
-	if (index->slots && index->filter && scratch) {
-		add_rows(index, scratch);
+	for (int near = 0; near < 2; near++)
+		index->firsts[near] = filter_new((FILTER_BITS << near) * index->most[near]);
+	scratch = calloc(pattern_start(ends, count) + 1, sizeof(*limbs));
+	if (anchors_init(&index->anchors, index->most[0] + index->most[1]) &&
+	    index->firsts[0].words && index->firsts[1].words && scratch) {
+		if (CAN_RUN_TUNED)
+			add_rows_tuned(index, scratch);
+		else
+			add_rows(index, scratch);
+		anchors_finish(&index->anchors);
 	} else {
 		limbs_free(index);
 		index = NULL;
@@ -195,25 +171,16 @@ struct limbs *limbs_new(const uint64_t *limbs, const struct limb_row *rows, size
 void limbs_free(struct limbs *index)
 {
 	if (index) {
-		free(index->slots);
-		free(index->filter);
+		anchors_release(&index->anchors);
+		free(index->firsts[0].words);
+		free(index->firsts[1].words);
 	}
 	free(index);
 }
 
-static size_t row_of(const struct limbs *index, size_t place)
+static size_t word_of(const struct anchor *anchor)
 {
-	size_t low = 0, high = index->count - 1;
-
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (index->rows[middle].end <= place)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return (size_t)1 << (anchor->detail >> DETAIL_WORD_SHIFT);
 }
 
 /* Memory is full of zeros, ones and counting tables, so such limbs tell less, or nothing. */
@@ -243,8 +210,9 @@ static uint64_t word_at(const struct memory *memory, size_t offset, size_t size)
 static struct limb_run grow(const struct limbs *index, const struct memory *memory,
 			    const struct anchor *anchor, size_t row, size_t offset, size_t shift)
 {
-	size_t word = anchor->word, step = anchor->descending ? -1 : 1;
-	size_t start = row_start(index, row), length = index->rows[row].end - start;
+	bool descending = anchor->detail & DETAIL_DESCENDING;
+	size_t word = word_of(anchor), step = descending ? -1 : 1;
+	size_t start = pattern_start(index->ends, row), length = index->ends[row] - start;
 	size_t place = anchor->place - start, count = 0;
 	const uint64_t *limbs = index->limbs + start;
 	uint64_t field = ~0ULL >> (64 - index->rows[row].width) << shift;
@@ -256,18 +224,18 @@ static struct limb_run grow(const struct limbs *index, const struct memory *memo
 	while (offset + (count + 1) * word <= memory->size && place < length &&
 	       word_at(memory, offset + count * word, word) == (limbs[place] << shift | tag))
 		count++, place += step;
-	if (bits_told(limbs + (anchor->descending ? place + 1 : place - count), count,
+	if (bits_told(limbs + (descending ? place + 1 : place - count), count,
 		      index->rows[row]) < HIT_BITS)
 		count = 0;
-	return (struct limb_run){ offset, row, count, word, shift, anchor->descending, tag != 0 };
+	return (struct limb_run){ offset, row, count, word, shift, descending, tag != 0 };
 }
 
 /* A limb at bit `bit` of data[at] may belong to several words: the longest run wins, or aligned. */
 static void try_anchor(const struct limbs *index, const struct memory *memory,
 		       const struct anchor *anchor, size_t at, int bit, struct limb_run *best)
 {
-	size_t row = row_of(index, anchor->place);
-	int room = 8 * anchor->word - index->rows[row].width;
+	size_t row = pattern_at(index->ends, index->count, anchor->place);
+	int room = 8 * (int)word_of(anchor) - index->rows[row].width;
 	ptrdiff_t offset = (ptrdiff_t)at + (bit >> 3);
 
 	for (int shift = bit & 7; offset >= 0 && shift <= room; shift += 8, offset--) {
@@ -279,58 +247,117 @@ static void try_anchor(const struct limbs *index, const struct memory *memory,
 	}
 }
 
-static void look_up(const struct limbs *index, const struct memory *memory, size_t at, uint64_t key,
-		    int zeros, struct limb_run *best)
+static size_t distance_of(uint32_t look)
 {
-	for (size_t slot = first_slot(index, key); index->slots[slot].word;
-	     slot = next_slot(index, slot)) {
-		const struct anchor *anchor = &index->slots[slot];
+	return look % 2 ? NEAR : FAR;
+}
 
-		if (anchor->check == (uint32_t)(key >> 8))
-			try_anchor(index, memory, anchor, at, zeros - anchor->zeros, best);
+static void look_up(const struct limbs *index, const struct memory *memory, size_t at,
+		    size_t distance, uint64_t key, struct limb_run *best)
+{
+	int zeros = __builtin_ctzll(difference(memory->data + at, distance));
+	const struct anchor *anchor = NULL;
+
+	while ((anchor = anchors_next(&index->anchors, key, anchor)))
+		try_anchor(index, memory, anchor, at, zeros - (anchor->detail & DETAIL_ZEROS), best);
+}
+
+/* Writes a look, and counts it if it passes. A branch would wait for the filter to be loaded. */
+static ALWAYS_INLINE size_t look_at(const struct filter firsts[2], const uint8_t *data, size_t at,
+				    bool near, uint32_t *look)
+{
+	*look = (uint32_t)(2 * at + near);
+	return filter_has(firsts[near], unshifted_hash(difference(data + at, near ? NEAR : FAR)));
+}
+
+/*
+ * The first stage keeps the looks whose first difference is some anchor's. Blocks begin at
+ * multiples of 8, and around them it looks at every byte. Returns the bytes that it has covered.
+ */
+static ALWAYS_INLINE size_t sift_by_first(const struct limbs *index, struct memory rest,
+					  struct looks *kept)
+{
+	const struct filter firsts[2] = { index->firsts[0], index->firsts[1] };
+	uint32_t *look = kept->looks;
+	size_t at = 0;
+
+	if (rest.address % 8 || rest.size < BLOCK + 16) {
+		look += look_at(firsts, rest.data, 0, true, look);
+		if (rest.size >= FAR + 8)
+			look += look_at(firsts, rest.data, 0, false, look);
+		kept->count = look - kept->looks;
+		return 1;
 	}
-}
-
-/* `local` is a copy of `index` that stays in registers. */
-static ALWAYS_INLINE void look_at(const struct limbs *index, const struct limbs *local,
-				  const struct memory *memory, size_t at, size_t distance,
-				  struct limb_run *best)
-{
-	uint64_t first = difference(memory->data + at, distance), key;
-
-	if (__builtin_expect(!in_filter(local, unshifted_hash(first)), 1) || !first)
-		return;
-	key = anchor_key(memory->data + at, memory->data + memory->size, distance);
-	if (key && (__builtin_popcountll(first) >= ANCHOR_BITS || in_filter(local, key)))
-		look_up(index, memory, at, key, __builtin_ctzll(first), best);
-}
-
-/* Goes to the next run, in blocks that begin at multiples of 8, or else to near the end. */
-static ALWAYS_INLINE size_t next_run(const struct limbs *index, struct memory memory, size_t at,
-				     struct limb_run *best)
-{
-	const struct limbs local = *index;
-
-	for (; at + BLOCK + 16 <= memory.size && !best->count; at += BLOCK) {
-		const uint8_t *block = memory.data + at;
+	for (; at < BATCH * BLOCK && at + BLOCK + 16 <= rest.size; at += BLOCK) {
+		const uint8_t *block = rest.data + at;
 
 		if (!(difference(block, 8) | difference(block + 8, 8) | difference(block + 16, 8)))
 			continue;
 #pragma GCC unroll 24
 		for (size_t i = 0; i < BLOCK; i++) {
 			if (i % NEAR == 0)
-				look_at(index, &local, &memory, at + i, NEAR, best);
+				look += look_at(firsts, rest.data, at + i, true, look);
 			if (i % FAR == 0 || i < FAR)
-				look_at(index, &local, &memory, at + i, FAR, best);
+				look += look_at(firsts, rest.data, at + i, false, look);
 		}
 	}
+	kept->count = look - kept->looks;
 	return at;
 }
 
-__attribute__((target("bmi,bmi2,popcnt"))) static size_t
-next_run_bmi(const struct limbs *index, struct memory memory, size_t at, struct limb_run *best)
+/* The second stage keeps the looks whose whole key may be an anchor's. */
+static ALWAYS_INLINE void sift_by_key(const struct limbs *index, struct memory rest,
+				      struct looks *kept)
 {
-	return next_run(index, memory, at, best);
+	const struct filter filter = index->anchors.filter;
+	size_t count = 0;
+
+	for (size_t i = 0; i < kept->count; i++) {
+		const uint8_t *at = rest.data + kept->looks[i] / 2;
+		size_t distance = distance_of(kept->looks[i]);
+
+		kept->keys[i] = difference(at, distance) ? anchor_key(at, rest.data + rest.size, distance) : 0;
+		__builtin_prefetch(filter_word(filter, kept->keys[i]));
+	}
+	for (size_t i = 0; i < kept->count; i++) {
+		uint64_t key = kept->keys[i];
+
+		kept->looks[count] = kept->looks[i];
+		kept->keys[count] = key;
+		count += filter_has(filter, key) & (key != 0);
+	}
+	kept->count = count;
+}
+
+static ALWAYS_INLINE size_t sift(const struct limbs *index, struct memory rest, struct looks *kept)
+{
+	size_t covered = sift_by_first(index, rest, kept);
+
+	sift_by_key(index, rest, kept);
+	return covered;
+}
+
+TUNED static size_t sift_tuned(const struct limbs *index, struct memory rest, struct looks *kept)
+{
+	return sift(index, rest, kept);
+}
+
+/* Finds the best run of the first block that has one. Returns where the search goes on. */
+static size_t next_run(const struct limbs *index, const struct memory *memory, size_t at,
+		       struct limb_run *best)
+{
+	struct memory rest = { memory->data + at, memory->size - at, memory->address + at };
+	struct looks kept;
+	size_t end = CAN_RUN_TUNED ? sift_tuned(index, rest, &kept) : sift(index, rest, &kept);
+
+	for (size_t i = 0; i < kept.count && kept.looks[i] / 2 < end; i++) {
+		size_t offset = kept.looks[i] / 2, block_end = offset - offset % BLOCK + BLOCK;
+
+		look_up(index, memory, at + offset, distance_of(kept.looks[i]), kept.keys[i], best);
+		if (best->count && block_end < end)
+			end = block_end;
+	}
+	return at + end;
 }
 
 size_t limbs_find(const struct limbs *index, const uint8_t *data, size_t size, size_t address,
@@ -343,16 +370,7 @@ size_t limbs_find(const struct limbs *index, const uint8_t *data, size_t size, s
 	while (at + NEAR + 8 <= size && found < capacity) {
 		struct limb_run best = { 0 };
 
-		if ((address + at) % 8 || at + BLOCK + 16 > size) {
-			look_at(index, index, &memory, at, NEAR, &best);
-			if (at + FAR + 8 <= size)
-				look_at(index, index, &memory, at, FAR, &best);
-			at++;
-		} else if (__builtin_cpu_supports("bmi2")) {
-			at = next_run_bmi(index, memory, at, &best);
-		} else {
-			at = next_run(index, memory, at, &best);
-		}
+		at = next_run(index, &memory, at, &best);
 		if (best.count) {
 			size_t last = best.offset + best.count * best.word - 8;
 

@@ -10,7 +10,6 @@ struct limbs;
 
 /* A number's limbs, least significant first. Each fills `width` bits and tells `worth` bits. */
 struct limb_row {
-	uint32_t end;
 	uint8_t width, worth;
 };
 
@@ -20,8 +19,12 @@ struct limb_run {
 	bool descending, tagged;
 };
 
-/* The rows lie end to end. Both arrays must outlive the index. Returns NULL if memory is short. */
-struct limbs *limbs_new(const uint64_t *limbs, const struct limb_row *rows, size_t count);
+/*
+ * The rows lie end to end, and row i ends at ends[i]. The three arrays must outlive the index.
+ * Returns NULL if memory is short.
+ */
+struct limbs *limbs_new(const uint64_t *limbs, const uint32_t *ends, const struct limb_row *rows,
+			size_t count);
 void limbs_free(struct limbs *index);
 
 /*

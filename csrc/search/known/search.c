@@ -4,24 +4,25 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "anchors.h"
+#include "tuned.h"
+
 /* Random windows have five distinct bytes or more all but about once in a million times. */
 #define MIN_DISTINCT 5
 
 /*
- * STRIDE windows in a row have GRAM bytes in common, so one look at those can rule them all out.
- * The filter holds the patterns' grams, in 2^FILTER_EXTRA bits for each slot.
+ * A run of n bytes has a "gram" of n - STRIDE + 1 at a multiple of STRIDE, so only those are looked
+ * at. Grams are as long as the shortest run allows, since text matches short ones all the time.
  */
 #define STRIDE 4
-#define GRAM (SEARCH_WINDOW - STRIDE + 1)
-#define FILTER_EXTRA 4
+#define FILTER_BITS 16 /* for each gram, at least */
 
 struct search {
 	const uint8_t *patterns;
 	const uint32_t *ends;
-	size_t count;
-	unsigned int slot_bits;
-	uint32_t *slots; /* open addressing: 1 + a window's place in `patterns`, or 0 */
-	uint64_t *filter;
+	size_t count, gram;
+	struct filter grams;
+	struct anchors windows;
 };
 
 static uint64_t window_at(const uint8_t *bytes)
@@ -32,33 +33,19 @@ static uint64_t window_at(const uint8_t *bytes)
 	return window;
 }
 
-static uint64_t hash(uint64_t value, unsigned int bits)
+static uint64_t gram_hash(const uint8_t *gram, size_t size)
 {
-	return value * 0x9e3779b97f4a7c15 >> (64 - bits);
+	uint64_t bytes = 0;
+
+	memcpy(&bytes, gram, size);
+	return bytes * MIX;
 }
 
-/* For the gram at the start of `window`. */
-static uint64_t filter_bit(const struct search *search, uint64_t window)
+static uint64_t window_hash(const uint8_t *window)
 {
-	return hash(window & ((1ULL << 8 * GRAM) - 1), search->slot_bits + FILTER_EXTRA);
-}
+	uint64_t hash = window_at(window) * MIX;
 
-static bool passes_filter(const struct search *search, uint64_t window)
-{
-	uint64_t bit = filter_bit(search, window);
-
-	return search->filter[bit / 64] >> bit % 64 & 1;
-}
-
-/* The slot that holds `window`, or the empty one where it belongs. */
-static uint32_t *slot_for(const struct search *search, uint64_t window)
-{
-	size_t slot = hash(window, search->slot_bits);
-
-	while (search->slots[slot] &&
-	       window_at(search->patterns + search->slots[slot] - 1) != window)
-		slot = (slot + 1) & (((size_t)1 << search->slot_bits) - 1);
-	return &search->slots[slot];
+	return (hash ^ hash >> 32) * MIX;
 }
 
 /* Memory is full of runs of one byte and of counting tables, so those prove nothing. */
@@ -67,78 +54,68 @@ static bool is_telling(const uint8_t *window)
 	int distinct = 0, equal_steps = 0;
 
 	for (size_t i = 0; i < SEARCH_WINDOW; i++) {
-		distinct += !memchr(window, window[i], i);
+		bool is_new = true;
+
+		for (size_t earlier = 0; earlier < i; earlier++)
+			is_new &= window[earlier] != window[i];
+		distinct += is_new;
 		equal_steps += i >= 2 && window[i] - window[i - 1] == window[i - 1] - window[i - 2];
 	}
 	return distinct >= MIN_DISTINCT && equal_steps < SEARCH_WINDOW / 2;
 }
 
-struct search *search_new(const uint8_t *patterns, const uint32_t *ends, size_t count)
+static void add_pattern(struct search *search, size_t at, size_t end)
+{
+	for (size_t unadded = at; at + SEARCH_WINDOW <= end; at++) {
+		if (!is_telling(search->patterns + at))
+			continue;
+		anchors_add(&search->windows, window_hash(search->patterns + at), (uint32_t)at, 0);
+		for (unadded = unadded > at ? unadded : at;
+		     unadded < at + STRIDE && unadded + search->gram <= end; unadded++)
+			filter_add(search->grams, gram_hash(search->patterns + unadded, search->gram));
+	}
+}
+
+struct search *search_new(const uint8_t *patterns, const uint32_t *ends, size_t count,
+			  size_t shortest)
 {
 	struct search *search = malloc(sizeof(*search));
-	size_t total = count ? ends[count - 1] : 0;
+	size_t total = pattern_start(ends, count), long_run = SEARCH_WINDOW + STRIDE - 1;
 
 	if (!search)
 		return NULL;
 	*search = (struct search){
-		.patterns = patterns, .ends = ends, .count = count, .slot_bits = 13
+		.patterns = patterns,
+		.ends = ends,
+		.count = count,
+		.gram = (shortest >= long_run ? long_run : SEARCH_WINDOW) - STRIDE + 1,
+		.grams = filter_new(FILTER_BITS * total),
 	};
-	while (((size_t)1 << search->slot_bits) < 2 * total)
-		search->slot_bits++;
-	search->slots = calloc((size_t)1 << search->slot_bits, sizeof(*search->slots));
-	search->filter = calloc((size_t)1 << (search->slot_bits + FILTER_EXTRA - 3), 1);
-	if (!search->slots || !search->filter) {
+	if (!anchors_init(&search->windows, total) || !search->grams.words) {
 		search_free(search);
 		return NULL;
 	}
-	for (size_t pattern = 0, at = 0; pattern < count; at = ends[pattern++]) {
-		for (; at + SEARCH_WINDOW <= ends[pattern]; at++) {
-			uint64_t window = window_at(patterns + at);
-			uint32_t *slot = slot_for(search, window);
-
-			if (*slot || !is_telling(patterns + at))
-				continue;
-			*slot = (uint32_t)at + 1;
-			for (int skipped = 0; skipped < STRIDE; skipped++) {
-				uint64_t bit = filter_bit(search, window >> 8 * skipped);
-
-				search->filter[bit / 64] |= (uint64_t)1 << bit % 64;
-			}
-		}
-	}
+	for (size_t pattern = 0; pattern < count; pattern++)
+		add_pattern(search, pattern_start(ends, pattern), ends[pattern]);
+	anchors_finish(&search->windows);
 	return search;
 }
 
 void search_free(struct search *search)
 {
 	if (search) {
-		free(search->slots);
-		free(search->filter);
+		anchors_release(&search->windows);
+		free(search->grams.words);
 	}
 	free(search);
-}
-
-static size_t pattern_at(const struct search *search, size_t place)
-{
-	size_t low = 0, high = search->count - 1;
-
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (search->ends[middle] <= place)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
 }
 
 /* Grows the match of data[offset] with patterns[place] in both directions. */
 static struct search_run grow(const struct search *search, const uint8_t *data, size_t size,
 			      size_t offset, size_t place)
 {
-	size_t pattern = pattern_at(search, place), length = 0;
-	size_t first = pattern ? search->ends[pattern - 1] : 0;
+	size_t pattern = pattern_at(search->ends, search->count, place), length = 0;
+	size_t first = pattern_start(search->ends, pattern);
 
 	while (offset > 0 && place > first && data[offset - 1] == search->patterns[place - 1])
 		offset--, place--;
@@ -148,26 +125,63 @@ static struct search_run grow(const struct search *search, const uint8_t *data, 
 	return (struct search_run){ offset, pattern, place - first, length };
 }
 
-size_t search_find(const struct search *shared, const uint8_t *data, size_t size, size_t *position,
+/* The longest run through the window at data[at], and of equals the first pattern's. */
+static struct search_run look_up(const struct search *search, const uint8_t *data, size_t size,
+				 size_t at)
+{
+	uint64_t hash = window_hash(data + at);
+	const struct anchor *anchor = NULL;
+	struct search_run best = { 0 };
+
+	if (!filter_has(search->windows.filter, hash))
+		return best;
+	while ((anchor = anchors_next(&search->windows, hash, anchor))) {
+		struct search_run run;
+
+		if (window_at(search->patterns + anchor->place) != window_at(data + at))
+			continue;
+		run = grow(search, data, size, at, anchor->place);
+		if (run.size > best.size)
+			best = run;
+	}
+	return best;
+}
+
+/* Passes over STRIDE windows at a time, while the last of them begins with no pattern's gram. */
+static ALWAYS_INLINE size_t next_gram(const struct search *search, const uint8_t *data, size_t size,
+				      size_t at)
+{
+	const struct filter grams = search->grams;
+	const uint64_t mask = ~0ULL >> 8 * (SEARCH_WINDOW - search->gram);
+
+	while (at + STRIDE - 1 + SEARCH_WINDOW <= size &&
+	       __builtin_expect(!filter_has(grams, (window_at(data + at + STRIDE - 1) & mask) * MIX), 1))
+		at += STRIDE;
+	return at;
+}
+
+TUNED static size_t next_gram_tuned(const struct search *search, const uint8_t *data, size_t size,
+				    size_t at)
+{
+	return next_gram(search, data, size, at);
+}
+
+size_t search_find(const struct search *search, const uint8_t *data, size_t size, size_t *position,
 		   const uint32_t *shortest, struct search_run *runs, size_t capacity)
 {
-	const struct search search = *shared; /* a local copy stays in registers */
-	size_t found = 0, at;
+	size_t found = 0, at = *position;
 
-	for (at = *position; at + SEARCH_WINDOW <= size && found < capacity; at++) {
-		uint32_t slot;
+	while (at + SEARCH_WINDOW <= size && found < capacity) {
+		struct search_run run = { 0 };
 
-		while (at + STRIDE - 1 + SEARCH_WINDOW <= size &&
-		       __builtin_expect(!passes_filter(&search, window_at(data + at + STRIDE - 1)),
-					1))
-			at += STRIDE;
-		if (at + SEARCH_WINDOW > size)
-			break;
-		slot = *slot_for(&search, window_at(data + at));
-		if (slot) {
-			runs[found] = grow(&search, data, size, at, slot - 1);
-			at = runs[found].offset + runs[found].size - SEARCH_WINDOW;
-			found += runs[found].size >= shortest[runs[found].pattern];
+		at = CAN_RUN_TUNED ? next_gram_tuned(search, data, size, at)
+				   : next_gram(search, data, size, at);
+		for (size_t end = at + STRIDE; at < end && at + SEARCH_WINDOW <= size && !run.size; at++)
+			run = look_up(search, data, size, at);
+		if (run.size) {
+			at = run.offset + run.size - SEARCH_WINDOW + 1;
+			if (run.size >= shortest[run.pattern])
+				runs[found++] = run;
 		}
 	}
 	*position = at;

@@ -37,6 +37,27 @@ def overlapping(dump: Dump, overlap: int) -> Iterator[Chunk]:
     return (joined for _, joined in walk(dump, overlap) if joined)
 
 
+def in_blocks(chunks: Iterable[Chunk], size: int) -> Iterator[Chunk]:
+    """The same bytes, joined where they adjoin and cut where they are long, `size` at a time.
+
+    The blocks therefore do not depend on how a reader happened to divide the memory.
+    """
+    first, held = Chunk(0, b""), bytearray()
+    for chunk in chunks:
+        if (chunk.address, chunk.region) != (first.address + len(held), first.region):
+            if held:
+                yield Chunk.within(first.place, first.address, bytes(held))
+            first, held = Chunk.within(chunk.place, chunk.address, b""), bytearray()
+        rest = memoryview(chunk.data)
+        while len(rest) >= (room := size - len(held)):
+            yield Chunk.within(first.place, first.address, b"".join([held, rest[:room]]))
+            first = Chunk.within(first.place, first.address + size, b"")
+            held, rest = bytearray(), rest[room:]
+        held += rest
+    if held:
+        yield Chunk.within(first.place, first.address, bytes(held))
+
+
 @dataclass(frozen=True)
 class Watched:
     """A dump that, as it is read, shows `watch` the chunks that `overlapping` would give."""

@@ -4,13 +4,16 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
+from .._arrays import streamed_on_every_cpu
 from .._cffi import ffi
-from ..dumps.chunks import Dump
-from ..dumps.reading import overlapping
+from ..dumps.chunks import Chunk, Dump
+from ..dumps.reading import in_blocks, overlapping
+from .digits import DigitMatcher, Digits
 from .findings import Findings, Hit, Listing, counted
 from .forms import Limbs, Pattern, Text
-from .matchers import ByteMatcher, LimbMatcher, Matcher, TextMatcher
+from .matchers import ByteMatcher, LimbMatcher, Match, Matcher, TextMatcher
 
+BLOCK = 1 << 18  # bytes that a core searches at a time, in up to six times as much memory
 BYTES_PER_PASS = 8_000_000  # of patterns: their index takes 200 MiB
 
 
@@ -19,6 +22,7 @@ MATCHERS: dict[type[Pattern], Callable[[list[Any]], Matcher]] = {
     Pattern: ByteMatcher,
     Text: TextMatcher,
     Limbs: LimbMatcher,
+    Digits: DigitMatcher,
 }
 
 
@@ -28,21 +32,27 @@ class Search:
     def __init__(self, patterns: Iterable[Pattern], *, first: Iterable[Matcher] = ()) -> None:
         kinds = defaultdict[type[Pattern], list[Pattern]](list)
         for pattern in patterns:
-            kinds[type(pattern)].append(pattern)
+            kinds[next(kind for kind in type(pattern).__mro__ if kind in MATCHERS)].append(pattern)
         exact = (make(kinds[kind]) for kind, make in MATCHERS.items() if kinds[kind])
         self._matchers = [*first, *exact]
 
     def run(self, dump: Dump) -> Findings:
+        """The blocks are searched on every core, and their hits are listed in the dump's order."""
         findings, listing = Findings(), Listing()
         limits = {each: ffi.from_buffer("uint32_t[]", each.shortest[:]) for each in self._matchers}
         reach = max((matcher.reach for matcher in self._matchers), default=0)
-        for chunk in overlapping(counted(dump, findings), reach):
-            if chunk.data == bytes(len(chunk.data)):
-                continue
-            for matcher, shortest in limits.items():
-                for hit, pattern, length, copy in matcher.matches(chunk, shortest):
-                    if not listing.add((matcher, pattern, hit.region, copy), hit):
-                        shortest[pattern] = max(shortest[pattern], length + 1)
+
+        def matches_in(block: Chunk) -> list[tuple[Matcher, Match]]:
+            return [(each, match) for each in limits for match in each.matches(block, limits[each])]
+
+        blocks = overlapping(in_blocks(counted(dump, findings), BLOCK), reach)
+        used = (block for block in blocks if block.data != bytes(len(block.data)))
+        for matches in streamed_on_every_cpu(matches_in, used):
+            for matcher, (hit, pattern, length, copy) in matches:
+                shortest = limits[matcher]  # which may have risen since the block was searched
+                place = matcher, pattern, hit.region, copy
+                if length >= shortest[pattern] and not listing.add(place, hit):
+                    shortest[pattern] = length + 1
         listing.write_to(findings)
         findings.hits = without_echoes(findings.hits)
         return findings

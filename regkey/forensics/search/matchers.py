@@ -1,4 +1,4 @@
-"""The three ways to match a pattern, each over its index in csrc/search."""
+"""The matchers of bytes, text and limbs, each over its index in csrc/search/known."""
 
 from array import array
 from collections.abc import Callable, Hashable, Iterator, Sequence
@@ -61,7 +61,8 @@ class ByteMatcher:
         self.shortest = array("I", (pattern.shortest_hit for pattern in patterns))
         self._data = ffi.new("uint8_t[]", b"".join(contents))
         self._ends = ffi.new("uint32_t[]", list(accumulate(self._sizes)))
-        self._index = owned(lib.search_new(self._data, self._ends, len(patterns)), lib.search_free)
+        content = self._data, self._ends, len(patterns), min(self.shortest, default=0)
+        self._index = owned(lib.search_new(*content), lib.search_free)
 
     def _content(self, pattern: Pattern) -> bytes:
         return pattern.data
@@ -73,14 +74,7 @@ class ByteMatcher:
         for run in self._runs(chunk.data, len(chunk.data), shortest):
             pattern, address = self._patterns[run.pattern], chunk.address + run.offset
             whole = run.size == len(pattern.data)
-            hit = hit_of(
-                pattern,
-                chunk,
-                address,
-                run.size,
-                pattern.form,
-                whole,
-            )
+            hit = hit_of(pattern, chunk, address, run.size, pattern.form, whole)
             yield Match(hit, run.pattern, run.size, address - run.start)
 
 
@@ -128,10 +122,11 @@ class LimbMatcher:
         self.reach = min(8 * max(self._counts), MAX_REACH)
         counted = zip(patterns, self._counts, strict=True)
         self.shortest = array("I", (count if row.only_whole else 1 for row, count in counted))
-        self._limbs = ffi.from_buffer("uint64_t[]", array("Q", b"".join(p.data for p in patterns)))
-        ends = zip(patterns, accumulate(self._counts), strict=True)
-        self._rows = ffi.new("struct limb_row[]", [(end, p.width, p.worth) for p, end in ends])
-        self._index = owned(lib.limbs_new(self._limbs, self._rows, len(patterns)), lib.limbs_free)
+        self._limbs = ffi.from_buffer("uint64_t[]", b"".join(row.data for row in patterns))
+        self._ends = ffi.new("uint32_t[]", list(accumulate(self._counts)))
+        self._rows = ffi.new("struct limb_row[]", [(row.width, row.worth) for row in patterns])
+        content = self._limbs, self._ends, self._rows, len(patterns)
+        self._index = owned(lib.limbs_new(*content), lib.limbs_free)
 
     def matches(self, chunk: Chunk, shortest: Handle) -> Iterator[Match]:
         size = len(chunk.data)
