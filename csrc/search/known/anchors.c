@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#define MOST_ALIKE 8 /* so that a pattern which repeats itself makes no long chain */
+#define MOST_ALIKE 8  /* so that a pattern which repeats itself makes no long chain */
 #define FILTER_BITS 8 /* for each anchor, at least */
 
 bool anchors_init(struct anchors *anchors, size_t most)
@@ -57,9 +57,14 @@ static void enqueue(struct anchors *anchors, struct queued_anchor queued)
 	*oldest = queued;
 }
 
-void anchors_add(struct anchors *anchors, uint64_t hash, uint32_t place, unsigned int detail)
+void anchors_prefetch(const struct anchors *anchors, uint64_t hash)
 {
 	__builtin_prefetch(first_slot(anchors, hash));
+}
+
+void anchors_add(struct anchors *anchors, uint64_t hash, uint32_t place, unsigned int detail)
+{
+	anchors_prefetch(anchors, hash);
 	__builtin_prefetch(filter_word(anchors->filter, hash));
 	enqueue(anchors, (struct queued_anchor){ hash, { place, check_of(hash), detail } });
 }

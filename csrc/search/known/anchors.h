@@ -7,7 +7,7 @@
 #define ANCHORS_QUEUED 16
 
 struct anchor {
-	uint32_t place; /* in the patterns, which lie end to end */
+	uint32_t place;	     /* in the patterns, which lie end to end */
 	uint32_t check : 23; /* of the hash. It is 0 only in an empty slot */
 	uint32_t detail : 9; /* for the matcher's own use */
 };
@@ -29,6 +29,9 @@ void anchors_release(struct anchors *anchors);
 /* Only the first few anchors with one hash are kept. After the last, call anchors_finish(). */
 void anchors_add(struct anchors *anchors, uint64_t hash, uint32_t place, unsigned int detail);
 void anchors_finish(struct anchors *anchors);
+
+/* Starts to fetch what anchors_next() will read. */
+void anchors_prefetch(const struct anchors *anchors, uint64_t hash);
 
 /* The anchor that follows `last`, or the first if that is NULL, of those that may have `hash`. */
 const struct anchor *anchors_next(const struct anchors *anchors, uint64_t hash,

@@ -15,12 +15,14 @@
 #define HIT_BITS 64
 #define ANCHOR_BITS 20 /* an anchor that tells less is mostly zeros, as much of memory is */
 #define WORD_SIZES 4
+#define FILTER_BITS 24 /* for each anchor, at least */
 
 /* Memory is looked at every STRIDE digits, so a run of SPAN + STRIDE - 1 holds an anchor. */
 #define SHORT_SPAN 16
 #define SHORT_STRIDE 8
 #define LONG_SPAN 48
 #define LONG_STRIDE 16
+#define SLACK (LONG_SPAN + LONG_STRIDE) /* the last looks read this far beyond the lanes */
 
 _Static_assert(DIGITS_SHORTEST == SHORT_SPAN + SHORT_STRIDE - 1, "a run must hold an anchor");
 
@@ -28,12 +30,34 @@ struct digits {
 	const uint8_t *digits;
 	const uint32_t *ends;
 	size_t count;
-	bool has_short, has_long;
 	struct filter filter; /* wider than that of the anchors, since every look asks it */
 	struct anchors anchors;
 };
 
-static ALWAYS_INLINE uint64_t hash_of(const uint8_t *digits, size_t span)
+/* A weak hash of SHORT_SPAN digits, which is good enough for the filter. */
+static inline uint64_t short_sum(const uint8_t *digits)
+{
+	uint64_t words[2];
+
+	memcpy(words, digits, sizeof(words));
+	return words[0] * MIX + words[1] * (MIX * MIX * MIX);
+}
+
+/* The same for LONG_SPAN digits, from the sums of their thirds. */
+static inline uint64_t long_sum(uint64_t first, uint64_t second, uint64_t third)
+{
+	return (first << 21 | first >> 43) + (second << 42 | second >> 22) + third;
+}
+
+static uint64_t sum_of(const uint8_t *digits, size_t span)
+{
+	if (span == SHORT_SPAN)
+		return short_sum(digits);
+	return long_sum(short_sum(digits), short_sum(digits + SHORT_SPAN),
+			short_sum(digits + 2 * SHORT_SPAN));
+}
+
+static uint64_t hash_of(const uint8_t *digits, size_t span)
 {
 	uint64_t hash = span, word;
 
@@ -45,7 +69,8 @@ static ALWAYS_INLINE uint64_t hash_of(const uint8_t *digits, size_t span)
 	return hash * MIX;
 }
 
-/* The bits that each digit tells, if the row's digits are drawn at random as often as it has them. */
+/* The bits that each digit tells, if the row's digits are drawn at random as often as it has them.
+ */
 static void weigh(const struct digits *index, size_t row, float bits[256])
 {
 	size_t start = pattern_start(index->ends, row), end = index->ends[row];
@@ -71,14 +96,12 @@ static void add_row(struct digits *index, size_t row, size_t shortest)
 	size_t span = shortest >= LONG_SPAN + LONG_STRIDE - 1 ? LONG_SPAN : SHORT_SPAN;
 	float bits[256];
 
-	*(span == LONG_SPAN ? &index->has_long : &index->has_short) = true;
 	weigh(index, row, bits);
 	for (size_t at = pattern_start(index->ends, row); at + span <= index->ends[row]; at++) {
-		uint64_t hash = hash_of(index->digits + at, span);
-
 		if (tells(index->digits + at, span, bits, ANCHOR_BITS)) {
-			filter_add(index->filter, hash * MIX);
-			anchors_add(&index->anchors, hash, (uint32_t)at, 0);
+			filter_add(index->filter, sum_of(index->digits + at, span));
+			anchors_add(&index->anchors, hash_of(index->digits + at, span),
+				    (uint32_t)at, 0);
 		}
 	}
 }
@@ -91,9 +114,10 @@ struct digits *digits_new(const uint8_t *digits, const uint32_t *ends, const uin
 
 	if (!index)
 		return NULL;
-	*index = (struct digits){
-		.digits = digits, .ends = ends, .count = count, .filter = filter_new(12 * total)
-	};
+	*index = (struct digits){ .digits = digits,
+				  .ends = ends,
+				  .count = count,
+				  .filter = filter_new(FILTER_BITS * total) };
 	if (!anchors_init(&index->anchors, total) || !index->filter.words) {
 		digits_free(index);
 		return NULL;
@@ -120,7 +144,7 @@ static size_t in_whole_words(size_t size)
 
 size_t digits_spread_size(size_t size)
 {
-	return WORD_SIZES * in_whole_words(size) + LONG_SPAN;
+	return WORD_SIZES * in_whole_words(size) + SLACK;
 }
 
 /* Each copy has the even bytes of the one before it, and then the odd ones: twice as many lanes. */
@@ -146,7 +170,7 @@ void digits_spread(const uint8_t *data, size_t size, uint8_t *spread)
 
 	memcpy(spread, data, size);
 	memset(spread + size, 0, padded - size);
-	memset(spread + WORD_SIZES * padded, 0, LONG_SPAN);
+	memset(spread + WORD_SIZES * padded, 0, SLACK);
 	if (CAN_RUN_TUNED)
 		spread_copies_tuned(spread, padded);
 	else
@@ -209,18 +233,20 @@ static void look_up(const struct digits *index, const uint8_t *spread, size_t si
 	}
 }
 
-/* Goes to the next look that passes the filter, or else to `end`. */
+/* Passes over LONG_STRIDE bytes at a time, while the filter rules out their three looks. */
 static ALWAYS_INLINE size_t next_look(const struct digits *index, const uint8_t *spread, size_t at,
 				      size_t end)
 {
 	const struct filter filter = index->filter;
-	const bool has_short = index->has_short, has_long = index->has_long;
+	uint64_t first, second, third;
 
-	for (; at < end; at += SHORT_STRIDE) {
-		if (has_short && filter_has(filter, hash_of(spread + at, SHORT_SPAN) * MIX))
-			break;
-		if (has_long && at % LONG_STRIDE == 0 &&
-		    filter_has(filter, hash_of(spread + at, LONG_SPAN) * MIX))
+	if (at % LONG_STRIDE || at >= end)
+		return at;
+	first = short_sum(spread + at), second = short_sum(spread + at + SHORT_SPAN);
+	for (; at < end; at += LONG_STRIDE, first = second, second = third) {
+		third = short_sum(spread + at + 2 * SHORT_SPAN);
+		if (filter_has(filter, first) | filter_has(filter, long_sum(first, second, third)) |
+		    filter_has(filter, short_sum(spread + at + SHORT_STRIDE)))
 			break;
 	}
 	return at;
@@ -247,7 +273,8 @@ size_t digits_find(const struct digits *index, const uint8_t *spread, size_t siz
 		look_up(index, spread, size, at, SHORT_SPAN, &best);
 		look_up(index, spread, size, at, LONG_SPAN, &best);
 		if (best.count) {
-			size_t word, behind = (offset_of(at, size, &word) - best.offset) / best.word;
+			size_t word,
+				behind = (offset_of(at, size, &word) - best.offset) / best.word;
 
 			if (best.count >= shortest[best.row])
 				runs[found++] = best;

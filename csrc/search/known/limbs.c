@@ -22,9 +22,14 @@
 #define LOOKS_PER_BLOCK 16
 #define BATCH 64 /* blocks that pass through each stage together, so that their loads overlap */
 
-/* Narrow limbs differ in few bits, so an anchor takes in differences until it has enough. */
-#define ANCHOR_BITS 10
-#define ANCHOR_STEPS 8
+/*
+ * Narrow limbs differ in few bits, as pointers and counters do, so an anchor takes in differences
+ * until this many bits have differed. Two wide limbs can be a hit, so one wide difference suffices.
+ */
+#define ANCHOR_ONES 17
+#define ANCHOR_STEPS 10
+#define WIDE_ONES 10
+#define WIDE_BITS 28
 
 #define FILTER_BITS 8 /* for each anchor, at least. Half of them share their first difference */
 
@@ -69,32 +74,46 @@ static inline uint64_t unshifted_hash(uint64_t value)
 	return (value >> __builtin_ctzll(value | 1ULL << 63)) * MIX;
 }
 
-/* The key of the anchor at `at`, whose first difference is not 0. Returns 0 if there is none. */
+/* What a filter is first asked: a far difference, or that of the two words at `at` alone. */
+static inline uint64_t first_hash(const uint8_t *at, size_t distance)
+{
+	uint32_t words[2];
+
+	memcpy(words, at, sizeof(words));
+	return unshifted_hash(distance == FAR ? difference(at, FAR) : words[0] ^ words[1]);
+}
+
+/* The key of the anchor at `at`. Returns 0 if there is none. */
 static ALWAYS_INLINE uint64_t anchor_key(const uint8_t *at, const uint8_t *end, size_t distance)
 {
-	int zeros = __builtin_ctzll(difference(at, distance)), bits = 0;
-	uint64_t key = distance;
+	uint64_t first = difference(at, distance), key;
+	int zeros = __builtin_ctzll(first | 1ULL << 63), ones = __builtin_popcountll(first);
 
-	for (int step = 0; step < ANCHOR_STEPS && at + distance + 8 <= end; step++, at += 8) {
+	key = ((first >> zeros) + distance) * MIX;
+	if (!first || (ones >= WIDE_ONES && first >> zeros >> (WIDE_BITS - 1)))
+		return first ? key : 0;
+	for (int step = 1; step < ANCHOR_STEPS && (at += 8) + distance + 8 <= end; step++) {
 		uint64_t next = difference(at, distance);
 
 		key = (key ^ key >> 29 ^ (next >> zeros | next << (-zeros & 63))) * MIX;
-		bits += __builtin_popcountll(next);
-		if (bits >= ANCHOR_BITS)
+		if ((ones += __builtin_popcountll(next)) >= ANCHOR_ONES)
 			return key;
 	}
 	return 0;
 }
 
-static ALWAYS_INLINE void add_anchor(struct limbs *index, const uint8_t *at, const uint8_t *end, size_t distance,
-		       size_t place, unsigned int detail)
+static ALWAYS_INLINE void add_anchor(struct limbs *index, const uint8_t *at, const uint8_t *end,
+				     size_t distance, size_t place, unsigned int detail)
 {
-	uint64_t first = difference(at, distance), key = first ? anchor_key(at, end, distance) : 0;
+	uint64_t key = anchor_key(at, end, distance);
 
-	if (key) {
-		filter_add(index->firsts[distance == NEAR], unshifted_hash(first));
-		anchors_add(&index->anchors, key, (uint32_t)place, detail | __builtin_ctzll(first));
-	}
+	if (!key)
+		return;
+	filter_add(index->firsts[distance == NEAR], first_hash(at, distance));
+	if (distance == NEAR) /* either pair of the three words may be the aligned one */
+		filter_add(index->firsts[true], first_hash(at + NEAR, distance));
+	detail |= __builtin_ctzll(difference(at, distance));
+	anchors_add(&index->anchors, key, (uint32_t)place, detail);
 }
 
 /* Lays a row out in `scratch` in both orders, and adds its anchors. With no `scratch`, counts. */
@@ -110,8 +129,8 @@ static ALWAYS_INLINE void add_layout(struct limbs *index, size_t row, size_t wor
 	}
 	for (int descending = 0; descending < 2; descending++) {
 		size_t first = descending ? start + count - 1 : start, step = descending ? -1 : 1;
-		unsigned int detail = __builtin_ctzll(word) << DETAIL_WORD_SHIFT |
-				      descending * DETAIL_DESCENDING;
+		unsigned int detail =
+			__builtin_ctzll(word) << DETAIL_WORD_SHIFT | descending * DETAIL_DESCENDING;
 
 		for (size_t i = 0; i < count; i++) /* the next word overwrites what is too much */
 			memcpy(scratch + i * word, &index->limbs[first + i * step], 8);
@@ -224,8 +243,8 @@ static struct limb_run grow(const struct limbs *index, const struct memory *memo
 	while (offset + (count + 1) * word <= memory->size && place < length &&
 	       word_at(memory, offset + count * word, word) == (limbs[place] << shift | tag))
 		count++, place += step;
-	if (bits_told(limbs + (descending ? place + 1 : place - count), count,
-		      index->rows[row]) < HIT_BITS)
+	if (bits_told(limbs + (descending ? place + 1 : place - count), count, index->rows[row]) <
+	    HIT_BITS)
 		count = 0;
 	return (struct limb_run){ offset, row, count, word, shift, descending, tag != 0 };
 }
@@ -259,50 +278,57 @@ static void look_up(const struct limbs *index, const struct memory *memory, size
 	const struct anchor *anchor = NULL;
 
 	while ((anchor = anchors_next(&index->anchors, key, anchor)))
-		try_anchor(index, memory, anchor, at, zeros - (anchor->detail & DETAIL_ZEROS), best);
+		try_anchor(index, memory, anchor, at, zeros - (anchor->detail & DETAIL_ZEROS),
+			   best);
 }
 
-/* Writes a look, and counts it if it passes. A branch would wait for the filter to be loaded. */
-static ALWAYS_INLINE size_t look_at(const struct filter firsts[2], const uint8_t *data, size_t at,
-				    bool near, uint32_t *look)
+/* Bit 2i says that the far look at block[i] passes, and bit 2i + 1 that the near one does. */
+static ALWAYS_INLINE uint64_t passing(struct filter far, struct filter near, const uint8_t *block)
 {
-	*look = (uint32_t)(2 * at + near);
-	return filter_has(firsts[near], unshifted_hash(difference(data + at, near ? NEAR : FAR)));
+	uint64_t looks = 0;
+
+#pragma GCC unroll 24
+	for (size_t i = 0; i < BLOCK; i++) {
+		if (i % FAR == 0 || i < FAR)
+			looks |= (uint64_t)filter_has(far, first_hash(block + i, FAR)) << 2 * i;
+		if (i % FAR ==
+		    NEAR) /* the pair at i + NEAR belongs to this look, and to the next */
+			looks |= -(uint64_t)filter_has(near, first_hash(block + i + NEAR, NEAR)) &
+				 (2ULL | 2ULL << 2 * NEAR) << 2 * i;
+	}
+	return looks;
 }
 
 /*
  * The first stage keeps the looks whose first difference is some anchor's. Blocks begin at
- * multiples of 8, and around them it looks at every byte. Returns the bytes that it has covered.
+ * multiples of 8, and around them it keeps every look. Returns the bytes that it has covered.
  */
 static ALWAYS_INLINE size_t sift_by_first(const struct limbs *index, struct memory rest,
 					  struct looks *kept)
 {
-	const struct filter firsts[2] = { index->firsts[0], index->firsts[1] };
-	uint32_t *look = kept->looks;
-	size_t at = 0;
+	const struct filter far = index->firsts[false], near = index->firsts[true];
+	size_t blocks = rest.size < 16 ? 0 : (rest.size - 16) / BLOCK, count = 0;
+	uint64_t passed[BATCH];
 
-	if (rest.address % 8 || rest.size < BLOCK + 16) {
-		look += look_at(firsts, rest.data, 0, true, look);
-		if (rest.size >= FAR + 8)
-			look += look_at(firsts, rest.data, 0, false, look);
-		kept->count = look - kept->looks;
+	kept->looks[count++] = 1; /* the near look at 0, which no block has */
+	if (rest.address % 8 || !blocks) {
+		kept->looks[count] = 0;
+		kept->count = count + (rest.size >= FAR + 8);
 		return 1;
 	}
-	for (; at < BATCH * BLOCK && at + BLOCK + 16 <= rest.size; at += BLOCK) {
-		const uint8_t *block = rest.data + at;
+	blocks = blocks < BATCH ? blocks : BATCH;
+	for (size_t i = 0; i < blocks; i++) {
+		const uint8_t *block = rest.data + i * BLOCK;
+		bool varies =
+			difference(block, 8) | difference(block + 8, 8) | difference(block + 16, 8);
 
-		if (!(difference(block, 8) | difference(block + 8, 8) | difference(block + 16, 8)))
-			continue;
-#pragma GCC unroll 24
-		for (size_t i = 0; i < BLOCK; i++) {
-			if (i % NEAR == 0)
-				look += look_at(firsts, rest.data, at + i, true, look);
-			if (i % FAR == 0 || i < FAR)
-				look += look_at(firsts, rest.data, at + i, false, look);
-		}
+		passed[i] = varies ? passing(far, near, block) : 0;
 	}
-	kept->count = look - kept->looks;
-	return at;
+	for (size_t i = 0; i < blocks; i++)
+		for (uint64_t looks = passed[i]; looks; looks &= looks - 1)
+			kept->looks[count++] = (uint32_t)(2 * i * BLOCK) + __builtin_ctzll(looks);
+	kept->count = count;
+	return blocks * BLOCK;
 }
 
 /* The second stage keeps the looks whose whole key may be an anchor's. */
@@ -316,15 +342,15 @@ static ALWAYS_INLINE void sift_by_key(const struct limbs *index, struct memory r
 		const uint8_t *at = rest.data + kept->looks[i] / 2;
 		size_t distance = distance_of(kept->looks[i]);
 
-		kept->keys[i] = difference(at, distance) ? anchor_key(at, rest.data + rest.size, distance) : 0;
+		kept->keys[i] = anchor_key(at, rest.data + rest.size, distance);
 		__builtin_prefetch(filter_word(filter, kept->keys[i]));
 	}
 	for (size_t i = 0; i < kept->count; i++) {
-		uint64_t key = kept->keys[i];
-
-		kept->looks[count] = kept->looks[i];
-		kept->keys[count] = key;
-		count += filter_has(filter, key) & (key != 0);
+		if (kept->keys[i] && filter_has(filter, kept->keys[i])) {
+			anchors_prefetch(&index->anchors, kept->keys[i]);
+			kept->looks[count] = kept->looks[i];
+			kept->keys[count++] = kept->keys[i];
+		}
 	}
 	kept->count = count;
 }

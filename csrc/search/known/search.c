@@ -72,7 +72,8 @@ static void add_pattern(struct search *search, size_t at, size_t end)
 		anchors_add(&search->windows, window_hash(search->patterns + at), (uint32_t)at, 0);
 		for (unadded = unadded > at ? unadded : at;
 		     unadded < at + STRIDE && unadded + search->gram <= end; unadded++)
-			filter_add(search->grams, gram_hash(search->patterns + unadded, search->gram));
+			filter_add(search->grams,
+				   gram_hash(search->patterns + unadded, search->gram));
 	}
 }
 
@@ -155,7 +156,8 @@ static ALWAYS_INLINE size_t next_gram(const struct search *search, const uint8_t
 	const uint64_t mask = ~0ULL >> 8 * (SEARCH_WINDOW - search->gram);
 
 	while (at + STRIDE - 1 + SEARCH_WINDOW <= size &&
-	       __builtin_expect(!filter_has(grams, (window_at(data + at + STRIDE - 1) & mask) * MIX), 1))
+	       __builtin_expect(
+		       !filter_has(grams, (window_at(data + at + STRIDE - 1) & mask) * MIX), 1))
 		at += STRIDE;
 	return at;
 }
@@ -176,7 +178,8 @@ size_t search_find(const struct search *search, const uint8_t *data, size_t size
 
 		at = CAN_RUN_TUNED ? next_gram_tuned(search, data, size, at)
 				   : next_gram(search, data, size, at);
-		for (size_t end = at + STRIDE; at < end && at + SEARCH_WINDOW <= size && !run.size; at++)
+		for (size_t end = at + STRIDE; at < end && at + SEARCH_WINDOW <= size && !run.size;
+		     at++)
 			run = look_up(search, data, size, at);
 		if (run.size) {
 			at = run.offset + run.size - SEARCH_WINDOW + 1;

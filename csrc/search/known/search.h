@@ -18,10 +18,11 @@ struct search_run {
 
 /*
  * The patterns lie end to end, and pattern i ends at ends[i]. Both arrays must outlive the search.
- * No run of fewer than `shortest` bytes will be asked for. Windows too regular to tell a secret from
- * chance are left out. Returns NULL if memory is short.
+ * No run of fewer than `shortest` bytes will be asked for. Windows too regular to tell a secret
+ * from chance are left out. Returns NULL if memory is short.
  */
-struct search *search_new(const uint8_t *patterns, const uint32_t *ends, size_t count, size_t shortest);
+struct search *search_new(const uint8_t *patterns, const uint32_t *ends, size_t count,
+			  size_t shortest);
 void search_free(struct search *search);
 
 /*
