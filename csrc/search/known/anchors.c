@@ -46,7 +46,7 @@ static void insert(struct anchors *anchors, struct queued_anchor queued)
 		if (slot->check == queued.anchor.check && ++alike == MOST_ALIKE)
 			return;
 	*slot = queued.anchor;
-	filter_add(anchors->filter, queued.hash);
+	filter_add(anchors->filter, queued.hash >> 32);
 }
 
 static void enqueue(struct anchors *anchors, struct queued_anchor queued)
@@ -65,7 +65,7 @@ void anchors_prefetch(const struct anchors *anchors, uint64_t hash)
 void anchors_add(struct anchors *anchors, uint64_t hash, uint32_t place, unsigned int detail)
 {
 	anchors_prefetch(anchors, hash);
-	__builtin_prefetch(filter_word(anchors->filter, hash));
+	__builtin_prefetch(filter_word(anchors->filter, hash >> 32));
 	enqueue(anchors, (struct queued_anchor){ hash, { place, check_of(hash), detail } });
 }
 

@@ -4,6 +4,7 @@
 
 #include "filter.h"
 
+#define MIX 0x9e3779b97f4a7c15 /* a product with it has good upper bits, as a hash needs */
 #define ANCHORS_QUEUED 16
 
 struct anchor {
@@ -29,6 +30,11 @@ void anchors_release(struct anchors *anchors);
 /* Only the first few anchors with one hash are kept. After the last, call anchors_finish(). */
 void anchors_add(struct anchors *anchors, uint64_t hash, uint32_t place, unsigned int detail);
 void anchors_finish(struct anchors *anchors);
+
+static inline bool anchors_may_have(const struct anchors *anchors, uint64_t hash)
+{
+	return filter_has(anchors->filter, hash >> 32);
+}
 
 /* Starts to fetch what anchors_next() will read. */
 void anchors_prefetch(const struct anchors *anchors, uint64_t hash);

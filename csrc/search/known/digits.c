@@ -22,7 +22,9 @@
 #define SHORT_STRIDE 8
 #define LONG_SPAN 48
 #define LONG_STRIDE 16
-#define SLACK (LONG_SPAN + LONG_STRIDE) /* the last looks read this far beyond the lanes */
+
+#define TILE 128 /* bytes that the filter judges at a time: 16 short looks, and 8 long ones */
+#define SLACK (TILE + 64) /* the last tile reads this far beyond the lanes */
 
 _Static_assert(DIGITS_SHORTEST == SHORT_SPAN + SHORT_STRIDE - 1, "a run must hold an anchor");
 
@@ -34,27 +36,18 @@ struct digits {
 	struct anchors anchors;
 };
 
-/* A weak hash of SHORT_SPAN digits, which is good enough for the filter. */
-static inline uint64_t short_sum(const uint8_t *digits)
-{
-	uint64_t words[2];
+/* A weak hash for the filter: that of each 8 digits is rotated in. It takes numbers or lanes. */
+#define ROTATED_IN(sum, next) (((sum) << 13 | (sum) >> 19) + (next))
 
-	memcpy(words, digits, sizeof(words));
-	return words[0] * MIX + words[1] * (MIX * MIX * MIX);
-}
-
-/* The same for LONG_SPAN digits, from the sums of their thirds. */
-static inline uint64_t long_sum(uint64_t first, uint64_t second, uint64_t third)
+static inline uint32_t sum_of(const uint8_t *digits, size_t span)
 {
-	return (first << 21 | first >> 43) + (second << 42 | second >> 22) + third;
-}
+	uint32_t sum = 0;
 
-static uint64_t sum_of(const uint8_t *digits, size_t span)
-{
-	if (span == SHORT_SPAN)
-		return short_sum(digits);
-	return long_sum(short_sum(digits), short_sum(digits + SHORT_SPAN),
-			short_sum(digits + 2 * SHORT_SPAN));
+	for (uint64_t word; span; span -= sizeof(word), digits += sizeof(word)) {
+		memcpy(&word, digits, sizeof(word));
+		sum = ROTATED_IN(sum, filter_hash(word));
+	}
+	return sum;
 }
 
 static uint64_t hash_of(const uint8_t *digits, size_t span)
@@ -159,10 +152,12 @@ static ALWAYS_INLINE void spread_copies(uint8_t *spread, size_t size)
 	}
 }
 
+#ifdef HAS_TUNED
 TUNED static void spread_copies_tuned(uint8_t *spread, size_t size)
 {
 	spread_copies(spread, size);
 }
+#endif
 
 void digits_spread(const uint8_t *data, size_t size, uint8_t *spread)
 {
@@ -171,10 +166,7 @@ void digits_spread(const uint8_t *data, size_t size, uint8_t *spread)
 	memcpy(spread, data, size);
 	memset(spread + size, 0, padded - size);
 	memset(spread + WORD_SIZES * padded, 0, SLACK);
-	if (CAN_RUN_TUNED)
-		spread_copies_tuned(spread, padded);
-	else
-		spread_copies(spread, padded);
+	BEST(spread_copies, spread, padded);
 }
 
 /* Grows a run from data[offset] and the digit at `place`, in both directions. It may be empty. */
@@ -219,7 +211,7 @@ static void look_up(const struct digits *index, const uint8_t *spread, size_t si
 	uint64_t hash = hash_of(spread + at, span);
 	const struct anchor *anchor = NULL;
 
-	if (!filter_has(index->anchors.filter, hash))
+	if (!anchors_may_have(&index->anchors, hash))
 		return;
 	while ((anchor = anchors_next(&index->anchors, hash, anchor))) {
 		size_t word, offset = offset_of(at, size, &word);
@@ -233,30 +225,77 @@ static void look_up(const struct digits *index, const uint8_t *spread, size_t si
 	}
 }
 
-/* Passes over LONG_STRIDE bytes at a time, while the filter rules out their three looks. */
-static ALWAYS_INLINE size_t next_look(const struct digits *index, const uint8_t *spread, size_t at,
-				      size_t end)
+static inline bool passes(struct filter filter, const uint8_t *spread, size_t at)
 {
-	const struct filter filter = index->filter;
-	uint64_t first, second, third;
+	return filter_has(filter, sum_of(spread + at, SHORT_SPAN)) ||
+	       (at % LONG_STRIDE == 0 && filter_has(filter, sum_of(spread + at, LONG_SPAN)));
+}
 
-	if (at % LONG_STRIDE || at >= end)
-		return at;
-	first = short_sum(spread + at), second = short_sum(spread + at + SHORT_SPAN);
-	for (; at < end; at += LONG_STRIDE, first = second, second = third) {
-		third = short_sum(spread + at + 2 * SHORT_SPAN);
-		if (filter_has(filter, first) | filter_has(filter, long_sum(first, second, third)) |
-		    filter_has(filter, short_sum(spread + at + SHORT_STRIDE)))
-			break;
-	}
+/* The next look that the filter does not rule out, or else `end` or more. */
+static size_t next_look(struct filter filter, const uint8_t *spread, size_t at, size_t end)
+{
+	while (at < end && !passes(filter, spread, at))
+		at += SHORT_STRIDE;
 	return at;
 }
 
-TUNED static size_t next_look_tuned(const struct digits *index, const uint8_t *spread, size_t at,
+#ifdef HAS_TUNED
+/* The even lanes of both vectors, or the odd ones. */
+TUNED static inline lanes every_other(lanes first, lanes second, bool odd)
+{
+	__m256 mixed = odd ? _mm256_shuffle_ps((__m256)first, (__m256)second, 0xdd)
+			   : _mm256_shuffle_ps((__m256)first, (__m256)second, 0x88);
+
+	return (lanes)_mm256_permute4x64_pd((__m256d)mixed, 0xd8);
+}
+
+TUNED static inline lanes word_hashes(const uint8_t *at)
+{
+	lanes first = lanes_at(at), second = lanes_at(at + sizeof(lanes));
+
+	return FILTER_HASH(every_other(first, second, false), every_other(first, second, true));
+}
+
+/* The lanes of `these`, less the first, and then lane `which` of `next`. */
+TUNED static inline lanes advanced(lanes these, lanes next, unsigned int which)
+{
+	lanes order = { 1, 2, 3, 4, 5, 6, 7, which };
+
+	return (lanes)_mm256_blend_epi32(
+		_mm256_permutevar8x32_epi32((__m256i)these, (__m256i)order),
+		_mm256_permutevar8x32_epi32((__m256i)next, (__m256i)order), 0x80);
+}
+
+TUNED static size_t next_look_tuned(struct filter filter, const uint8_t *spread, size_t at,
 				    size_t end)
 {
-	return next_look(index, spread, at, end);
+	if (at % LONG_STRIDE && (at >= end || passes(filter, spread, at)))
+		return at;
+	for (at += at % LONG_STRIDE; at < end; at += TILE) {
+		lanes first = word_hashes(spread + at),
+		      second = word_hashes(spread + at + TILE / 2);
+		lanes beyond = word_hashes(spread + at + TILE);
+		lanes words[LONG_SPAN / 8] = { every_other(first, second, false),
+					       every_other(first, second, true) };
+		lanes sum = ROTATED_IN(words[0], words[1]);
+		unsigned int even = filter_has_lanes(filter, sum), odd;
+
+#pragma GCC unroll 4
+		for (unsigned int i = 2; i < LONG_SPAN / 8; i++) {
+			words[i] = advanced(words[i - 2], beyond, i - 2);
+			sum = ROTATED_IN(sum, words[i]);
+		}
+		even |= filter_has_lanes(filter, sum);
+		odd = filter_has_lanes(filter, ROTATED_IN(words[1], words[2]));
+		if (even | odd) {
+			int lane = __builtin_ctz(even | odd);
+
+			return at + LONG_STRIDE * lane + SHORT_STRIDE * !(even >> lane & 1);
+		}
+	}
+	return at;
 }
+#endif
 
 size_t digits_find(const struct digits *index, const uint8_t *spread, size_t size, size_t *position,
 		   const uint32_t *shortest, struct digit_run *runs, size_t capacity)
@@ -266,8 +305,7 @@ size_t digits_find(const struct digits *index, const uint8_t *spread, size_t siz
 	for (; found < capacity; at += SHORT_STRIDE) {
 		struct digit_run best = { 0 };
 
-		at = CAN_RUN_TUNED ? next_look_tuned(index, spread, at, end)
-				   : next_look(index, spread, at, end);
+		at = BEST(next_look, index->filter, spread, at, end);
 		if (at >= end)
 			break;
 		look_up(index, spread, size, at, SHORT_SPAN, &best);

@@ -4,16 +4,16 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#define LEAST_WORDS_LOG 11 /* a smaller filter would be no faster, and would pass more */
+#define LEAST_WORDS_LOG 12 /* a smaller filter would be no faster, and would pass more */
 #define HUGE_PAGE ((size_t)2 << 20)
 
 struct filter filter_new(size_t bits)
 {
 	unsigned int log = LEAST_WORDS_LOG;
 
-	while ((size_t)64 << log < bits)
+	while ((size_t)32 << log < bits)
 		log++;
-	return (struct filter){ table_calloc((size_t)1 << log, sizeof(uint64_t)), 64 - log };
+	return (struct filter){ table_calloc((size_t)1 << log, sizeof(uint32_t)), 32 - log };
 }
 
 void *table_calloc(size_t count, size_t size)

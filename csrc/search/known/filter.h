@@ -1,4 +1,4 @@
-/* A Bloom filter that answers with one load: a hash stands for two bits of one word. */
+/* A Bloom filter that answers with one load: a hash stands for three bits of one word. */
 #ifndef RK_FILTER_H
 #define RK_FILTER_H
 
@@ -6,35 +6,68 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* A product with this odd number has good upper bits, and the filter uses only those. */
-#define MIX 0x9e3779b97f4a7c15
+#include "tuned.h"
+
+/* These two take 32-bit numbers or lanes of them, so that both paths have the same hashes. */
+#define FILTER_HASH(low, high) ((low) * 0x9e3779b1u + (high) * 0x85ebca6bu)
+#define FILTER_BIT(hash, i) ((hash) * 0xc2b2ae35u >> (27 - 5 * (i)) & 31)
 
 struct filter {
-	uint64_t *words; /* NULL if memory was short. The owner frees them */
+	uint32_t *words; /* NULL if memory was short. The owner frees them */
 	unsigned int shift;
 };
 
-/* An empty filter of at least `bits` bits. With 16 for each hash, 1 stranger in 60 passes. */
+/* An empty filter of at least `bits` bits. With 16 for each hash, about 1 stranger in 100 passes.
+ */
 struct filter filter_new(size_t bits);
 
 /* As calloc(), for a table that is read at random: huge pages spare it most misses of the TLB. */
 void *table_calloc(size_t count, size_t size);
 
-static inline uint64_t *filter_word(struct filter filter, uint64_t hash)
+static inline uint32_t filter_hash(uint64_t value)
+{
+	return FILTER_HASH((uint32_t)value, (uint32_t)(value >> 32));
+}
+
+static inline uint32_t *filter_word(struct filter filter, uint32_t hash)
 {
 	return &filter.words[hash >> filter.shift];
 }
 
-static inline bool filter_has(struct filter filter, uint64_t hash)
+/* No filter has the hash of zeros, since to pass that by chance would slow a search tenfold. */
+static inline bool filter_has(struct filter filter, uint32_t hash)
 {
-	uint64_t word = *filter_word(filter, hash);
+	uint32_t word = *filter_word(filter, hash);
 
-	return word >> (hash >> 32) % 64 & word >> (hash >> 26) % 64 & 1;
+	return word >> FILTER_BIT(hash, 0) & word >> FILTER_BIT(hash, 1) &
+	       word >> FILTER_BIT(hash, 2) & (hash != 0);
 }
 
-static inline void filter_add(struct filter filter, uint64_t hash)
+static inline void filter_add(struct filter filter, uint32_t hash)
 {
-	*filter_word(filter, hash) |= 1ULL << (hash >> 32) % 64 | 1ULL << (hash >> 26) % 64;
+	*filter_word(filter, hash) |=
+		1u << FILTER_BIT(hash, 0) | 1u << FILTER_BIT(hash, 1) | 1u << FILTER_BIT(hash, 2);
 }
+
+#ifdef HAS_TUNED
+/* Bit i is filter_has() of lane i. Eight loads beat a gather, which many processors emulate. */
+TUNED static inline unsigned int filter_has_lanes(struct filter filter, lanes hashes)
+{
+	volatile lanes stored = hashes >> filter.shift; /* reading lanes from memory is fastest */
+	const volatile unsigned int *places = (const volatile unsigned int *)&stored;
+
+#define WORD(i) _mm256_set1_epi32((int)filter.words[places[i]])
+#define TWO(i) _mm256_blend_epi32(WORD(i), WORD(i + 1), 0xaa)
+#define FOUR(i) _mm256_blend_epi32(TWO(i), TWO(i + 2), 0xcc)
+	lanes words = (lanes)_mm256_blend_epi32(FOUR(0), FOUR(4), 0xf0) & (lanes)(hashes != 0);
+#undef WORD
+#undef TWO
+#undef FOUR
+	lanes all = words >> FILTER_BIT(hashes, 0) & words >> FILTER_BIT(hashes, 1) &
+		    words >> FILTER_BIT(hashes, 2);
+
+	return (unsigned int)_mm256_movemask_ps((__m256)(all << 31));
+}
+#endif
 
 #endif

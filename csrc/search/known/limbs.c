@@ -31,6 +31,7 @@
 #define WIDE_ONES 10
 #define WIDE_BITS 28
 
+#define NEAR_FACTOR 0x27d4eb2fu /* keeps near and far differences apart in the filter */
 #define FILTER_BITS 8 /* for each anchor, at least. Half of them share their first difference */
 
 /* An anchor's `detail`. Its limbs are limbs[place] and those after it, or before if descending. */
@@ -43,8 +44,8 @@ struct limbs {
 	const uint32_t *ends;
 	const struct limb_row *rows;
 	size_t count;
-	size_t most[2];		 /* anchors, far and near */
-	struct filter firsts[2]; /* the first difference of each anchor, far and near */
+	size_t most;	      /* anchors */
+	struct filter firsts; /* the first_hash() of each anchor */
 	struct anchors anchors;
 };
 
@@ -69,18 +70,16 @@ static inline uint64_t difference(const uint8_t *at, size_t distance)
 	return first ^ second;
 }
 
-static inline uint64_t unshifted_hash(uint64_t value)
+/* What the filter is first asked: a far difference, or that of the two words at `at` alone. */
+static inline uint32_t first_hash(const uint8_t *at, size_t distance)
 {
-	return (value >> __builtin_ctzll(value | 1ULL << 63)) * MIX;
-}
-
-/* What a filter is first asked: a far difference, or that of the two words at `at` alone. */
-static inline uint64_t first_hash(const uint8_t *at, size_t distance)
-{
+	uint64_t first;
 	uint32_t words[2];
 
 	memcpy(words, at, sizeof(words));
-	return unshifted_hash(distance == FAR ? difference(at, FAR) : words[0] ^ words[1]);
+	first = distance == FAR ? difference(at, FAR) : words[0] ^ words[1];
+	return filter_hash(first >> __builtin_ctzll(first | 1ULL << 63)) *
+	       (distance == NEAR ? NEAR_FACTOR : 1);
 }
 
 /* The key of the anchor at `at`. Returns 0 if there is none. */
@@ -109,9 +108,9 @@ static ALWAYS_INLINE void add_anchor(struct limbs *index, const uint8_t *at, con
 
 	if (!key)
 		return;
-	filter_add(index->firsts[distance == NEAR], first_hash(at, distance));
+	filter_add(index->firsts, first_hash(at, distance));
 	if (distance == NEAR) /* either pair of the three words may be the aligned one */
-		filter_add(index->firsts[true], first_hash(at + NEAR, distance));
+		filter_add(index->firsts, first_hash(at + NEAR, distance));
 	detail |= __builtin_ctzll(difference(at, distance));
 	anchors_add(&index->anchors, key, (uint32_t)place, detail);
 }
@@ -124,7 +123,7 @@ static ALWAYS_INLINE void add_layout(struct limbs *index, size_t row, size_t wor
 	size_t spanned = (distance + 8) / word, anchors = count < spanned ? 0 : count - spanned + 1;
 
 	if (!scratch) {
-		index->most[distance == NEAR] += 2 * anchors;
+		index->most += 2 * anchors;
 		return;
 	}
 	for (int descending = 0; descending < 2; descending++) {
@@ -154,10 +153,12 @@ static ALWAYS_INLINE void add_rows(struct limbs *index, uint8_t *scratch)
 	}
 }
 
+#ifdef HAS_TUNED
 TUNED static void add_rows_tuned(struct limbs *index, uint8_t *scratch)
 {
 	add_rows(index, scratch);
 }
+#endif
 
 struct limbs *limbs_new(const uint64_t *limbs, const uint32_t *ends, const struct limb_row *rows,
 			size_t count)
@@ -169,15 +170,10 @@ struct limbs *limbs_new(const uint64_t *limbs, const uint32_t *ends, const struc
 		return NULL;
 	*index = (struct limbs){ .limbs = limbs, .ends = ends, .rows = rows, .count = count };
 	add_rows(index, NULL);
-	for (int near = 0; near < 2; near++)
-		index->firsts[near] = filter_new((FILTER_BITS << near) * index->most[near]);
+	index->firsts = filter_new(FILTER_BITS * index->most);
 	scratch = calloc(pattern_start(ends, count) + 1, sizeof(*limbs));
-	if (anchors_init(&index->anchors, index->most[0] + index->most[1]) &&
-	    index->firsts[0].words && index->firsts[1].words && scratch) {
-		if (CAN_RUN_TUNED)
-			add_rows_tuned(index, scratch);
-		else
-			add_rows(index, scratch);
+	if (anchors_init(&index->anchors, index->most) && index->firsts.words && scratch) {
+		BEST(add_rows, index, scratch);
 		anchors_finish(&index->anchors);
 	} else {
 		limbs_free(index);
@@ -191,8 +187,7 @@ void limbs_free(struct limbs *index)
 {
 	if (index) {
 		anchors_release(&index->anchors);
-		free(index->firsts[0].words);
-		free(index->firsts[1].words);
+		free(index->firsts.words);
 	}
 	free(index);
 }
@@ -282,22 +277,78 @@ static void look_up(const struct limbs *index, const struct memory *memory, size
 			   best);
 }
 
-/* Bit 2i says that the far look at block[i] passes, and bit 2i + 1 that the near one does. */
-static ALWAYS_INLINE uint64_t passing(struct filter far, struct filter near, const uint8_t *block)
-{
-	uint64_t looks = 0;
+/* What each bit of a block's verdict keeps: none, one or two looks, as bits 2 * offset + is_near.
+ */
+#define FAR_AT(offset) (1ULL << 2 * (offset))
+#define NEAR_AROUND(offset) (2ULL << 2 * (offset) | 2ULL << 2 * ((offset) - NEAR))
+static const uint64_t looks_of[] = {
+	FAR_AT(0),  FAR_AT(1),	     FAR_AT(2), FAR_AT(3),	FAR_AT(4), FAR_AT(5),
+	FAR_AT(6),  FAR_AT(7),	     0,		NEAR_AROUND(8), FAR_AT(8), NEAR_AROUND(16),
+	FAR_AT(16), NEAR_AROUND(24),
+};
 
-#pragma GCC unroll 24
-	for (size_t i = 0; i < BLOCK; i++) {
-		if (i % FAR == 0 || i < FAR)
-			looks |= (uint64_t)filter_has(far, first_hash(block + i, FAR)) << 2 * i;
-		if (i % FAR ==
-		    NEAR) /* the pair at i + NEAR belongs to this look, and to the next */
-			looks |= -(uint64_t)filter_has(near, first_hash(block + i + NEAR, NEAR)) &
-				 (2ULL | 2ULL << 2 * NEAR) << 2 * i;
+/* Asks the filter about each block. A block that repeats one word holds no limbs. */
+static void judge(struct filter firsts, const uint8_t *block, size_t count, uint16_t *verdicts)
+{
+	for (; count--; block += BLOCK, verdicts++) {
+		*verdicts = 0;
+		if (!(difference(block, 8) | difference(block + 8, 8) | difference(block + 16, 8)))
+			continue;
+		for (int i = 0; i < 8; i++)
+			*verdicts |= filter_has(firsts, first_hash(block + i, FAR)) << i;
+		for (int i = 1; i <= 3; i++)
+			*verdicts |= filter_has(firsts, first_hash(block + 8 * i, NEAR))
+				     << (7 + 2 * i);
+		for (int i = 1; i <= 2; i++)
+			*verdicts |= filter_has(firsts, first_hash(block + 8 * i, FAR))
+				     << (8 + 2 * i);
 	}
-	return looks;
 }
+
+#ifdef HAS_TUNED
+/* first_hash() of eight differences. As a float, the lowest set bit has its place in the exponent.
+ */
+TUNED static inline lanes first_hashes(lanes low, lanes high)
+{
+	lanes is_empty = (lanes)(low == 0);
+	__m256i zeros, rest;
+
+	low |= high & is_empty, high &= ~is_empty;
+	zeros = (__m256i)(((lanes)_mm256_cvtepi32_ps((__m256i)(low & -low)) << 1 >> 24) - 127);
+	rest = (__m256i)(32 - (lanes)zeros);
+	return FILTER_HASH((lanes)(_mm256_srlv_epi32((__m256i)low, zeros) |
+				   _mm256_sllv_epi32((__m256i)high, rest)),
+			   (lanes)_mm256_srlv_epi32((__m256i)high, zeros));
+}
+
+TUNED static void judge_tuned(struct filter firsts, const uint8_t *block, size_t count,
+			      uint16_t *verdicts)
+{
+	const lanes each_offset = 0x03020100 + (lanes){ 0, 1, 2, 3, 4, 5, 6, 7 } * 0x01010101;
+	const lanes is_far = { 0, 0, ~0u, 0, ~0u, 0, 0, 0 },
+		    is_near = { 0, ~0u, 0, ~0u, 0, ~0u, 0, 0 };
+
+	for (; count--; block += BLOCK, verdicts++) {
+		lanes next = lanes_at(block + 8), differences = lanes_at(block) ^ next;
+		__m256i head = _mm256_permute4x64_epi64((__m256i)differences, 0x44);
+		lanes pairs = next ^ (lanes)_mm256_slli_epi64((__m256i)next, 32), unaligned,
+		      aligned;
+
+		if (_mm256_testz_si256((__m256i)differences, _mm256_set_epi64x(0, -1, -1, -1))) {
+			*verdicts = 0;
+			continue;
+		}
+		unaligned = first_hashes(
+			(lanes)_mm256_shuffle_epi8(head, (__m256i)each_offset),
+			(lanes)_mm256_shuffle_epi8(head, (__m256i)(each_offset + 0x04040404)));
+		aligned = first_hashes((differences & is_far) | (pairs & is_near),
+				       (lanes)_mm256_srli_epi64((__m256i)differences, 32) & is_far);
+		*verdicts = filter_has_lanes(firsts, unaligned) |
+			    (filter_has_lanes(firsts, aligned * ((is_near & NEAR_FACTOR) | 1)) &
+			     0x3e) << 8;
+	}
+}
+#endif
 
 /*
  * The first stage keeps the looks whose first difference is some anchor's. Blocks begin at
@@ -306,9 +357,8 @@ static ALWAYS_INLINE uint64_t passing(struct filter far, struct filter near, con
 static ALWAYS_INLINE size_t sift_by_first(const struct limbs *index, struct memory rest,
 					  struct looks *kept)
 {
-	const struct filter far = index->firsts[false], near = index->firsts[true];
 	size_t blocks = rest.size < 16 ? 0 : (rest.size - 16) / BLOCK, count = 0;
-	uint64_t passed[BATCH];
+	uint16_t verdicts[BATCH];
 
 	kept->looks[count++] = 1; /* the near look at 0, which no block has */
 	if (rest.address % 8 || !blocks) {
@@ -317,16 +367,15 @@ static ALWAYS_INLINE size_t sift_by_first(const struct limbs *index, struct memo
 		return 1;
 	}
 	blocks = blocks < BATCH ? blocks : BATCH;
+	BEST(judge, index->firsts, rest.data, blocks, verdicts);
 	for (size_t i = 0; i < blocks; i++) {
-		const uint8_t *block = rest.data + i * BLOCK;
-		bool varies =
-			difference(block, 8) | difference(block + 8, 8) | difference(block + 16, 8);
+		uint64_t looks = 0;
 
-		passed[i] = varies ? passing(far, near, block) : 0;
-	}
-	for (size_t i = 0; i < blocks; i++)
-		for (uint64_t looks = passed[i]; looks; looks &= looks - 1)
+		for (unsigned int verdict = verdicts[i]; verdict; verdict &= verdict - 1)
+			looks |= looks_of[__builtin_ctz(verdict)];
+		for (; looks; looks &= looks - 1)
 			kept->looks[count++] = (uint32_t)(2 * i * BLOCK) + __builtin_ctzll(looks);
+	}
 	kept->count = count;
 	return blocks * BLOCK;
 }
@@ -335,7 +384,6 @@ static ALWAYS_INLINE size_t sift_by_first(const struct limbs *index, struct memo
 static ALWAYS_INLINE void sift_by_key(const struct limbs *index, struct memory rest,
 				      struct looks *kept)
 {
-	const struct filter filter = index->anchors.filter;
 	size_t count = 0;
 
 	for (size_t i = 0; i < kept->count; i++) {
@@ -343,10 +391,10 @@ static ALWAYS_INLINE void sift_by_key(const struct limbs *index, struct memory r
 		size_t distance = distance_of(kept->looks[i]);
 
 		kept->keys[i] = anchor_key(at, rest.data + rest.size, distance);
-		__builtin_prefetch(filter_word(filter, kept->keys[i]));
+		__builtin_prefetch(filter_word(index->anchors.filter, kept->keys[i] >> 32));
 	}
 	for (size_t i = 0; i < kept->count; i++) {
-		if (kept->keys[i] && filter_has(filter, kept->keys[i])) {
+		if (kept->keys[i] && anchors_may_have(&index->anchors, kept->keys[i])) {
 			anchors_prefetch(&index->anchors, kept->keys[i]);
 			kept->looks[count] = kept->looks[i];
 			kept->keys[count++] = kept->keys[i];
@@ -363,10 +411,12 @@ static ALWAYS_INLINE size_t sift(const struct limbs *index, struct memory rest, 
 	return covered;
 }
 
+#ifdef HAS_TUNED
 TUNED static size_t sift_tuned(const struct limbs *index, struct memory rest, struct looks *kept)
 {
 	return sift(index, rest, kept);
 }
+#endif
 
 /* Finds the best run of the first block that has one. Returns where the search goes on. */
 static size_t next_run(const struct limbs *index, const struct memory *memory, size_t at,
@@ -374,7 +424,7 @@ static size_t next_run(const struct limbs *index, const struct memory *memory, s
 {
 	struct memory rest = { memory->data + at, memory->size - at, memory->address + at };
 	struct looks kept;
-	size_t end = CAN_RUN_TUNED ? sift_tuned(index, rest, &kept) : sift(index, rest, &kept);
+	size_t end = BEST(sift, index, rest, &kept);
 
 	for (size_t i = 0; i < kept.count && kept.looks[i] / 2 < end; i++) {
 		size_t offset = kept.looks[i] / 2, block_end = offset - offset % BLOCK + BLOCK;

@@ -33,12 +33,12 @@ static uint64_t window_at(const uint8_t *bytes)
 	return window;
 }
 
-static uint64_t gram_hash(const uint8_t *gram, size_t size)
+static uint32_t gram_hash(const uint8_t *gram, size_t size)
 {
 	uint64_t bytes = 0;
 
 	memcpy(&bytes, gram, size);
-	return bytes * MIX;
+	return filter_hash(bytes);
 }
 
 static uint64_t window_hash(const uint8_t *window)
@@ -134,7 +134,7 @@ static struct search_run look_up(const struct search *search, const uint8_t *dat
 	const struct anchor *anchor = NULL;
 	struct search_run best = { 0 };
 
-	if (!filter_has(search->windows.filter, hash))
+	if (!anchors_may_have(&search->windows, hash))
 		return best;
 	while ((anchor = anchors_next(&search->windows, hash, anchor))) {
 		struct search_run run;
@@ -149,24 +149,35 @@ static struct search_run look_up(const struct search *search, const uint8_t *dat
 }
 
 /* Passes over STRIDE windows at a time, while the last of them begins with no pattern's gram. */
-static ALWAYS_INLINE size_t next_gram(const struct search *search, const uint8_t *data, size_t size,
-				      size_t at)
+static size_t next_gram(const struct search *search, const uint8_t *data, size_t size, size_t at)
 {
 	const struct filter grams = search->grams;
 	const uint64_t mask = ~0ULL >> 8 * (SEARCH_WINDOW - search->gram);
 
 	while (at + STRIDE - 1 + SEARCH_WINDOW <= size &&
-	       __builtin_expect(
-		       !filter_has(grams, (window_at(data + at + STRIDE - 1) & mask) * MIX), 1))
+	       !filter_has(grams, filter_hash(window_at(data + at + STRIDE - 1) & mask)))
 		at += STRIDE;
 	return at;
 }
 
+#ifdef HAS_TUNED
 TUNED static size_t next_gram_tuned(const struct search *search, const uint8_t *data, size_t size,
 				    size_t at)
 {
+	const struct filter grams = search->grams;
+	const uint32_t mask = ~0u >> 8 * (SEARCH_WINDOW - search->gram);
+
+	for (; at + STRIDE - 1 + 4 + sizeof(lanes) <= size; at += sizeof(lanes)) {
+		const uint8_t *first = data + at + STRIDE - 1;
+		unsigned int passed = filter_has_lanes(
+			grams, FILTER_HASH(lanes_at(first), lanes_at(first + 4) & mask));
+
+		if (passed)
+			return at + STRIDE * __builtin_ctz(passed);
+	}
 	return next_gram(search, data, size, at);
 }
+#endif
 
 size_t search_find(const struct search *search, const uint8_t *data, size_t size, size_t *position,
 		   const uint32_t *shortest, struct search_run *runs, size_t capacity)
@@ -176,8 +187,7 @@ size_t search_find(const struct search *search, const uint8_t *data, size_t size
 	while (at + SEARCH_WINDOW <= size && found < capacity) {
 		struct search_run run = { 0 };
 
-		at = CAN_RUN_TUNED ? next_gram_tuned(search, data, size, at)
-				   : next_gram(search, data, size, at);
+		at = BEST(next_gram, search, data, size, at);
 		for (size_t end = at + STRIDE; at < end && at + SEARCH_WINDOW <= size && !run.size;
 		     at++)
 			run = look_up(search, data, size, at);
