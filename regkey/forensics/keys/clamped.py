@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import chain, product
 from typing import ClassVar, NamedTuple, Self, cast
 
 from cryptography.exceptions import InvalidSignature as Forged
@@ -13,9 +14,10 @@ from cryptography.hazmat.primitives.serialization import load_der_public_key
 from ..._errors import InvalidSignature
 from ..search.forms import Role
 from ..search.secrets import THE_KEY, Secret
+from ..search.working import Step
 from .kind import LibcryptoKind
 from .plain import PlainKey
-from .schemes import FROM_A_NONCE, nonce_secrets
+from .working import FROM_A_NONCE, Equation, Named, inverse_secrets
 
 FROM_THE_PREFIX = "It gives the nonce of each signature, and one nonce gives the private key."
 
@@ -41,13 +43,17 @@ class Xdh(LibcryptoKind):
         return self.scalars(self.plain.octets("priv"))
 
     def scalars(self, unclamped: bytes) -> Iterator[Secret]:
-        (prime, order, cofactor), size = self.curve, len(unclamped)
-        top = 1 << prime.bit_length() - 1
-        scalar = int.from_bytes(unclamped, "little") % top & -cofactor | top
+        scalar, order, size = self.clamped(unclamped), self.curve.order, len(unclamped)
         for value in dict.fromkeys([scalar.to_bytes(size, "little"), unclamped]):
             yield Secret("scalar", value, THE_KEY)
         reduced = (scalar % order).to_bytes(size, "little")
         yield Secret("reduced scalar", reduced, THE_KEY, modulus=order)
+        yield Secret("n - scalar", Step(-scalar % order, order), THE_KEY)
+        yield from inverse_secrets([("scalar", scalar)], order)
+
+    def clamped(self, unclamped: bytes) -> int:
+        top = 1 << self.curve.prime.bit_length() - 1
+        return int.from_bytes(unclamped, "little") % top & -self.curve.cofactor | top
 
     def public_value(self) -> bytes:
         return self.plain.octets("pub")
@@ -74,11 +80,25 @@ class EdDsa(Xdh):
             self._public.verify(signature, message)
         except Forged:
             raise InvalidSignature from None
-        seed, order = self.plain.octets("priv"), self.curve.order
-        wide = self.digest(self.domain + self.digest(seed)[len(seed) :] + message)
-        yield Secret("k, not yet reduced", wide, FROM_A_NONCE, Role.NONCE)
-        yield from nonce_secrets(int.from_bytes(wide, "little") % order, order)
+        seed, n = self.plain.octets("priv"), self.curve.order
+        size, expanded = len(seed), self.digest(seed)
+        nonce = self.digest(self.domain + expanded[size:] + message)
+        challenge = self.digest(self.domain + signature[:size] + self.public_value() + message)
+        k, h, s = (int.from_bytes(x, "little") for x in (nonce, challenge, signature[size:]))
+        a = self.clamped(expanded[:size])
+        steps = [("h·a", h * a)], unreduced(k, h, a, n)
+        equation = Equation(n, ("a", a % n), k % n, {"h": h % n}, s, *steps)
+        wide = Secret("k, not yet reduced", nonce, FROM_A_NONCE, Role.NONCE)
+        return chain([wide], equation.secrets())
 
     @cached_property
     def _public(self) -> Ed25519PublicKey | Ed448PublicKey:
         return cast(Ed25519PublicKey | Ed448PublicKey, load_der_public_key(self.plain.public_der()))
+
+
+def unreduced(k: int, h: int, a: int, n: int) -> Named:
+    """S = k + h·a is secret while the product is wide. A signer need not reduce its operands."""
+    for challenge, scalar in product((h % n, h), (a, a % n)):
+        yield "h·a", challenge * scalar
+        yield "k + h·a", k % n + challenge * scalar
+    yield "k + h·a", k + h * a

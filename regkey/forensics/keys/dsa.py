@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from ..search.secrets import THE_KEY, Secret
+from ..search.working import Step
 from .kind import LibcryptoKind
-from .schemes import dsa_nonce, nonce_secrets
+from .schemes import dsa_equation
+from .working import inverse_secrets
 
 
 class DiffieHellman(LibcryptoKind):
@@ -23,10 +25,16 @@ class Dsa(DiffieHellman):
     types = ("DSA",)
     has_nonces = True
 
+    def secrets(self) -> Iterator[Secret]:
+        yield from super().secrets()
+        x, q = self.plain.integer("priv"), self.plain.integer("q")
+        yield Secret("q - x", Step(q - x, q, [q]), THE_KEY)
+        yield from inverse_secrets([("x", x)], q)
+
     def after(self, message: bytes, signature: bytes, hash: str | None) -> Iterable[Secret]:
         p, q, g, x = map(self.plain.integer, ("p", "q", "g", "priv"))
         digest = hashlib.new(hash or "sha256", message).digest()
-        return nonce_secrets(dsa_nonce(Subgroup(p, q, g), x, digest, signature), q)
+        return dsa_equation(Subgroup(p, q, g), ("x", x), digest, signature).secrets()
 
 
 @dataclass

@@ -15,8 +15,9 @@ from ..repair.ec import EcRepair
 from ..search.secrets import THE_KEY, Secret
 from .kind import LibcryptoKind
 from .plain import PlainKey
-from .schemes import Bip340, Ecdsa, LowSEcdsa, Scheme, Schnorr, Sm2, dsa_nonce, nonce_secrets
+from .schemes import Bip340, Ecdsa, LowSEcdsa, Scheme, Schnorr, Sm2, dsa_equation
 from .targets import Found, Target
+from .working import inverse_secrets
 
 
 class Algorithm(NamedTuple):
@@ -68,16 +69,15 @@ class Ec(LibcryptoKind):
         d, n = self.plain.integer("priv"), self.plain.integer("order")
         yield Secret("d", d, THE_KEY, modulus=n)
         yield Secret("n - d", -d % n, THE_KEY, modulus=n)
+        yield from inverse_secrets([("d", d), ("(1 + d)", 1 + d)], n)  # the second is SM2's
 
     def after(self, message: bytes, signature: bytes, hash: str | None) -> Iterable[Secret]:
         """Only ECDSA takes another hash. A key for ECDH that has signed is taken for ECDSA's."""
         d, scheme, (curve, point) = self.plain.integer("priv"), self._scheme, self._public
         if isinstance(scheme, Sm2 | Schnorr):
-            nonces = scheme.nonces(d, point, message, signature)
-        else:
-            digest = hashlib.new(hash or scheme.hash, message).digest()
-            nonces = [dsa_nonce(curve, d, digest, signature)]
-        return (secret for k in nonces for secret in nonce_secrets(k, curve.order))
+            return scheme.equation(d, point, message, signature).secrets()
+        digest = hashlib.new(hash or scheme.hash, message).digest()
+        return dsa_equation(curve, ("d", d), digest, signature).secrets()
 
     def fits(self, algorithm: str) -> bool:
         if not (row := ALGORITHMS.get(algorithm)):

@@ -4,6 +4,7 @@ from array import array
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property, partial
+from math import lcm, prod
 from typing import Self
 
 from cryptography.exceptions import InvalidSignature as Forged
@@ -16,6 +17,7 @@ from .._arrays import c_offsets, offsets_from
 from .._cffi import lib
 from ..repair.rsa import RsaRepair
 from ..search.secrets import Secret
+from .crt import A_FACTOR, Primes, key_values, signature_values
 from .hashes import HASHES
 from .kind import LibcryptoKind
 from .plain import PlainKey
@@ -26,14 +28,10 @@ OIDS = bytes.fromhex("06092a864886f70d0101")  # how those of PKCS #1 begin
 MIN_MODULUS = 256  # bits
 
 # Our name for each secret, and libcrypto's.
-SECRETS = {
-    "d": "d",
-    "p": "rsa-factor1",
-    "q": "rsa-factor2",
-    "d mod (p - 1)": "rsa-exponent1",
-    "d mod (q - 1)": "rsa-exponent2",
-    "1/q mod p": "rsa-coefficient1",
-} | {f"prime {number}": f"rsa-factor{number}" for number in range(3, 11)}
+PRIMES = {"p": "rsa-factor1", "q": "rsa-factor2"} | {
+    f"prime {number}": f"rsa-factor{number}" for number in range(3, 11)
+}
+EXPONENTS = {"d mod (p - 1)": "rsa-exponent1", "d mod (q - 1)": "rsa-exponent2"}
 
 
 class Rsa(LibcryptoKind):
@@ -53,9 +51,15 @@ class Rsa(LibcryptoKind):
         return Factor(numbers.n, numbers.e)
 
     def secrets(self) -> Iterator[Secret]:
-        for name, parameter in SECRETS.items():
+        for name, parameter in ({"d": "d"} | PRIMES | EXPONENTS).items():
             if number := self.plain.integer(parameter):
-                yield Secret(name, number, "With the public key, it gives a factor of n.")
+                yield Secret(name, number, A_FACTOR)
+        if coefficient := self.plain.integer("rsa-coefficient1"):
+            yield Secret(
+                "1/q mod p", coefficient, A_FACTOR, modulus=self.plain.integer(PRIMES["p"])
+            )
+        if self._primes:
+            yield from key_values(self._primes)
 
     def after(self, message: bytes, signature: bytes, hash: str | None) -> Iterable[Secret]:
         """RSA has no nonce, so any hash and either padding will do."""
@@ -63,7 +67,8 @@ class Rsa(LibcryptoKind):
             for scheme in padding.PKCS1v15(), padding.PSS(padding.MGF1(each), padding.PSS.AUTO):
                 with suppress(Forged, UnsupportedAlgorithm, ValueError):
                     self._public.verify(signature, message, scheme, each)
-                    return ()
+                    e, s = self.plain.integer("e"), int.from_bytes(signature)
+                    return signature_values(self._primes, e, s) if self._primes else ()
         raise InvalidSignature
 
     def fits(self, algorithm: str) -> bool:
@@ -71,6 +76,14 @@ class Rsa(LibcryptoKind):
 
     def public_value(self) -> bytes:
         return self.plain.number("n")
+
+    @cached_property
+    def _primes(self) -> Primes:
+        """Empty unless the file has all the factors of n, each once."""
+        numbers = {name: self.plain.integer(parameter) for name, parameter in PRIMES.items()}
+        primes = {name: p for name, p in numbers.items() if p > 1 and p % 2}
+        is_sound = lcm(*primes.values()) == prod(primes.values()) == self.plain.integer("n")
+        return primes if is_sound and len(primes) > 1 else {}
 
     @cached_property
     def _public(self) -> rsa.RSAPublicKey:

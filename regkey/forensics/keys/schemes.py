@@ -14,12 +14,10 @@ from cryptography.hazmat.primitives.asymmetric import utils
 
 from ..._errors import Error, InvalidSignature
 from .._curve import Curve
-from ..search.forms import Role
-from ..search.secrets import Secret
+from .working import Equation, Named
 
 BIP340_TAG = hashlib.sha256(b"BIP0340/challenge").digest()
 SM2_ID = b"1234567812345678"  # the standard's default
-FROM_A_NONCE = "With its signature, it gives the private key."
 
 
 @dataclass(frozen=True)
@@ -36,13 +34,6 @@ class Group(Protocol):
 
     def commitment(self, k: int) -> int:
         """What a signature shows of its nonce k, before that is reduced modulo the order."""
-
-
-def nonce_secrets(k: int, n: int) -> Iterator[Secret]:
-    """The nonce and its inverse, and the negative of each, since a signer may have negated s."""
-    inverse = pow(k, -1, n)
-    for name, value in {"k": k, "n - k": n - k, "1/k": inverse, "n - 1/k": n - inverse}.items():
-        yield Secret(name, value, FROM_A_NONCE, Role.NONCE, modulus=n)
 
 
 def dsa_line(signed: Signed, n: int) -> tuple[int, int]:
@@ -64,16 +55,38 @@ def nonce_on(line: tuple[int, int], d: int, n: int) -> int:
     return (line[0] + line[1] * d) % n
 
 
-def dsa_nonce(group: Group, d: int, digest: bytes, signature: bytes) -> int:
-    """The nonce of a DSA or ECDSA signature, in DER or as r and s. It is valid if k gives its r."""
+def dsa_equation(group: Group, key: tuple[str, int], digest: bytes, signature: bytes) -> Equation:
+    """Takes a DSA or ECDSA signature, in DER or as r and s. It is valid if k gives its r."""
     n, size = group.order, (group.order.bit_length() + 7) // 8
     if len(signature) == 2 * size:
         signature = utils.encode_dss_signature(*divmod(int.from_bytes(signature), 256**size))
     with suppress(Error, ValueError):
         signed = dsa_numbers(digest, signature, n)
-        if (k := nonce_on(dsa_line(signed, n), d, n)) and group.commitment(k) % n == signed.r:
-            return k
+        k = nonce_on(dsa_line(signed, n), key[1], n)
+        if k and group.commitment(k) % n == signed.r:
+            steps = dsa_steps(*key, k, signed, n), dsa_unreduced(*key, k, signed, n)
+            return Equation(n, key, k, {"e": signed.e, "r": signed.r}, signed.s, *steps)
     raise InvalidSignature
+
+
+def dsa_steps(name: str, d: int, k: int, signed: Signed, n: int) -> Named:
+    """s = (e + r·d)/k, in each order that it can be computed in."""
+    e, r, inverse = signed.e, signed.r, pow(k, -1, n)
+    yield f"r·{name}", r * d
+    yield f"e + r·{name}", e + r * d
+    yield f"{name} + e/r", d + e * pow(r, -1, n)
+    for above, value in {"e": e, "r": r, name: d, f"r·{name}": r * d}.items():
+        yield f"{above}/k", value * inverse
+
+
+def dsa_unreduced(name: str, d: int, k: int, signed: Signed, n: int) -> Named:
+    """The last product is secret until it is reduced to s, or to -s for the other sign of k."""
+    e, r, inverse = signed.e, signed.r, pow(k, -1, n)
+    yield f"r·{name}", r * d
+    for total in dict.fromkeys([(e + r * d) % n, e + r * d % n, e + r * d, e % n + r * d]):
+        yield f"e + r·{name}", total
+        yield f"(e + r·{name})/k", total * inverse
+        yield f"(e + r·{name})/(n - k)", total * (n - inverse)
 
 
 class Scheme:
@@ -98,17 +111,24 @@ class Scheme:
         """Read a signature that RegKey's `sign` would make with its default options."""
         return dsa_numbers(hashlib.new(self.hash, message).digest(), signature, self.curve.order)
 
-    def nonces(self, d: int, point: bytes, message: bytes, signature: bytes) -> list[int]:
-        """The nonce of a valid signature, with each sign that it may have."""
+    def equation(self, d: int, point: bytes, message: bytes, signature: bytes) -> Equation:
+        """The numbers of a signature. Raises `InvalidSignature` unless it is valid."""
         with suppress(Error):
             signed = self.parse(point, message, signature)
-            lines = map(self.line, self.with_either_sign(signed))
-            nonces = [nonce_on(line, d, self.curve.order) for line in lines]
-            if (k_point := self.curve.combine(nonces[0])) and self.shows(
-                k_point, signed, signature
-            ):
-                return nonces
+            k = nonce_on(self.line(signed), d, self.curve.order)
+            if (k_point := self.curve.combine(k)) and self.shows(k_point, signed, signature):
+                steps = self.steps(d, k, signed), self.unreduced(d, k, signed)
+                factors = {"e": signed.e, "r": signed.r}
+                return Equation(self.curve.order, ("d", d), k, factors, signed.s, *steps)
         raise InvalidSignature
+
+    def steps(self, d: int, k: int, signed: Signed) -> Named:
+        """The secret values on the way to s. None of them may follow from the signature alone."""
+        return dsa_steps("d", d, k, signed, self.curve.order)
+
+    def unreduced(self, d: int, k: int, signed: Signed) -> Named:
+        """The sums and products on the way to s, before their reduction."""
+        return dsa_unreduced("d", d, k, signed, self.curve.order)
 
     def shows(self, k_point: bytes, signed: Signed, signature: bytes) -> bool:
         """Whether the signature commits to this k·G."""
@@ -133,6 +153,21 @@ class Sm2(Scheme):
     def line(self, signed: Signed) -> tuple[int, int]:
         return signed.s, (signed.s + signed.r) % self.curve.order
 
+    def steps(self, d: int, k: int, signed: Signed) -> Named:
+        """s = (k - r·d)/(1 + d), or (k + r)/(1 + d) - r, whose quotient is public."""
+        r, inverse = signed.r, pow(1 + d, -1, self.curve.order)
+        yield from {"r·d": r * d, "k - r·d": k - r * d, "k + r": k + r}.items()
+        for above, value in {"k": k, "r": r, "r·d": r * d}.items():
+            yield f"{above}/(1 + d)", value * inverse
+
+    def unreduced(self, d: int, k: int, signed: Signed) -> Named:
+        r, n = signed.r, self.curve.order
+        inverse = pow(1 + d, -1, n)
+        yield from {"r·d": r * d, "r·d - k": abs(r * d - k), "k + r": k + r}.items()
+        yield "k - r·d", k + n - r * d % n
+        for above, value in ("k - r·d", (k - r * d) % n), ("k + r", (k + r) % n), ("k + r", k + r):
+            yield f"({above})/(1 + d)", value * inverse
+
     def x_of(self, signed: Signed) -> bytes:
         return ((signed.r - signed.e) % self.curve.order).to_bytes(self.curve.size)
 
@@ -153,6 +188,16 @@ class Schnorr(Scheme):
 
     def line(self, signed: Signed) -> tuple[int, int]:
         return signed.s, -signed.e % self.curve.order
+
+    def steps(self, d: int, k: int, signed: Signed) -> Named:
+        """s = k + e·d."""
+        yield "e·d", signed.e * d
+
+    def unreduced(self, d: int, k: int, signed: Signed) -> Named:
+        """k + e·d is secret only while the product is wide. BIP-340 may negate both factors."""
+        n = self.curve.order
+        for wide in signed.e * d, (n - signed.e) * (n - d):
+            yield from (("e·d", wide), ("k + e·d", k + wide))
 
     def parse(self, point: bytes, message: bytes, signature: bytes) -> Signed:
         r, s = signature[:-32], signature[-32:]

@@ -2,7 +2,7 @@
 
 from array import array
 from base64 import b64encode, urlsafe_b64encode
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from decimal import Decimal
 from enum import Enum, auto
@@ -197,10 +197,12 @@ def montgomery_forms(secret: str, value: int, modulus: int) -> Iterator[Pattern]
     yield Pattern(secret, MONTGOMERY_LITTLE_ENDIAN, montgomery.to_bytes(size, "little"))
 
 
-def montgomery_limbs(secret: str, value: int, modulus: int) -> Iterator[Pattern]:
+def montgomery_limbs(
+    secret: str, value: int, modulus: int, widths: Iterable[int] = range(13, 64)
+) -> Iterator[Pattern]:
     """Montgomery's factor is the first power of the limbs' base that exceeds the modulus."""
     bits = modulus.bit_length()
-    for width in range(13, 64):
+    for width in widths:
         montgomery = (value << bits + -bits % width) % modulus
         form = f"Montgomery, {width}-bit limbs"
         if width % 16 or width == 48:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from ..._errors import Error
 from ..dumps.chunks import Chunk
+from .alphabets import alphabet_forms
 from .exact import Search
 from .forms import (
     BIG_ENDIAN,
@@ -19,15 +20,23 @@ from .forms import (
     scalar_forms,
     word_forms,
 )
+from .recodings import negative_limbs, recoded_forms, secret_bits
 from .schedules import schedule_forms
 from .secrets import Secret, Structured
+from .working import Working
 
 LONGEST_NUMBER = 2048  # bytes. A longer string is searched for only as bytes, hex and base64.
+LONGEST_SCALAR = 576  # bits, as on the largest curves
 
 
 def patterns_of(secrets: Iterable[Secret], *, every_form: bool = True) -> Iterator[Pattern]:
-    """Without `every_form`, nonces are sought only as bytes, in hex and in Montgomery form."""
+    """Without `every_form`, nonces are sought only as bytes, in hex and in Montgomery form.
+
+    The working values, which come after them, are then not even computed.
+    """
     for secret in secrets:
+        if not every_form and isinstance(secret.value, Working):
+            return
         for pattern in forms_of(secret, every_form):
             pattern.role = secret.role
             yield pattern
@@ -40,13 +49,14 @@ def forms_of(secret: Secret, every_form: bool) -> Iterator[Pattern]:
         return
     if secret.role is Role.NONCE:  # there may be thousands, and each is random
         if isinstance(value, int):
-            yield from scalar_forms(name, value, modulus, every_form=every_form)
+            yield from nonce_patterns(name, value, modulus, every_form)
         else:
             yield from byte_forms(name, value)
         return
     if isinstance(value, int):
         size = secret.size or ((modulus or value).bit_length() + 7) // 8
         yield from number_patterns(name, value, size, modulus)
+        yield from signed_patterns(name, value, modulus)
     else:
         yield from string_patterns(name, value)
         if secret.role is Role.VALUE:  # it may be an AES key
@@ -57,11 +67,33 @@ def forms_of(secret: Secret, every_form: bool) -> Iterator[Pattern]:
         yield from montgomery_limbs(name, number, modulus)
 
 
+def nonce_patterns(name: str, value: int, order: int, every_form: bool) -> Iterator[Pattern]:
+    """The negative of a short nonce starts as the order does, and so counts only whole."""
+    only_whole = is_close(value, order)
+    for pattern in scalar_forms(name, value, order, every_form=every_form):
+        pattern.only_whole = only_whole
+        yield pattern
+    if every_form:
+        yield from signed_patterns(name, value, order)
+
+
+def signed_patterns(name: str, value: int, modulus: int = 0) -> Iterator[Pattern]:
+    """Nothing recodes a number that is longer than a scalar, but any may come from safegcd."""
+    if value.bit_length() <= LONGEST_SCALAR:
+        yield from recoded_forms(name, value % (1 << secret_bits(value, [modulus])))
+    if value < modulus:
+        yield from negative_limbs(name, value, modulus)
+
+
+def is_close(value: int, modulus: int) -> bool:
+    return abs(modulus - value) < modulus >> 40
+
+
 def number_patterns(name: str, value: int, size: int, modulus: int) -> list[Pattern]:
     """A number close to its modulus starts with the same bytes, which are public and so prove
     nothing. It is reported only where all of it is found, in each form that shares them."""
     patterns = list(searchable(name, value.to_bytes(size)))
-    if abs(modulus - value) >= modulus >> 40:
+    if not is_close(value, modulus):
         return patterns
     public = [Chunk(0, b"-".join(form.data for form in searchable("n", modulus.to_bytes(size))))]
     plain = [pattern for pattern in patterns if type(pattern) is Pattern]
@@ -78,6 +110,8 @@ def string_patterns(name: str, value: bytes) -> Iterator[Pattern]:
         yield from searchable(name, value)
         yield from word_forms(name, value[::-1]) if len(value) % 8 else ()
         yield from number_forms(name, int.from_bytes(value, "little"))
+        yield from signed_patterns(name, int.from_bytes(value, "little"))
+        yield from signed_patterns(name, int.from_bytes(value, "big"))
 
 
 def searchable(name: str, number: bytes) -> Iterator[Pattern]:
@@ -85,6 +119,7 @@ def searchable(name: str, number: bytes) -> Iterator[Pattern]:
     check_telling(name, number)
     yield from byte_forms(name, number)
     yield from library_forms(name, number)
+    yield from alphabet_forms(name, number)
 
 
 def check_telling(name: str, value: bytes) -> None:

@@ -10,7 +10,7 @@ from random import Random
 import pytest
 
 from regkey.forensics import Chunk, find_secrets
-from regkey.forensics.keys.schemes import nonce_secrets
+from regkey.forensics.keys.working import nonce_secrets
 from regkey.forensics.search.exact import Search
 from regkey.forensics.search.forms import scalar_forms
 from regkey.forensics.search.patterns import patterns_of

@@ -5,7 +5,7 @@ from random import Random
 import pytest
 
 from regkey.forensics import Chunk, Gap, find_secrets
-from regkey.forensics.keys.schemes import nonce_secrets
+from regkey.forensics.keys.working import nonce_secrets
 from regkey.forensics.search.exact import Search
 from regkey.forensics.search.forms import byte_forms, scalar_forms
 from regkey.forensics.search.patterns import patterns_of
