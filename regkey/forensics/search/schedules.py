@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from ..._values import Handle
 from .._cffi import ffi, lib
-from . import vpaes
+from . import bitsliced, vpaes
 from .forms import Form, Pattern
 from .secrets import Structured
 from .words import pieces
@@ -58,3 +58,4 @@ class RoundKeys(Structured):
         forward, inverse = round_keys(self.key), round_keys(self.key, inverse=True)
         yield Pattern(secret, Form("AES schedule, vpaes"), vpaes.to_encrypt(forward))
         yield Pattern(secret, Form("AES decryption schedule, vpaes"), vpaes.to_decrypt(inverse))
+        yield from bitsliced.forms(secret, forward)

@@ -30,4 +30,5 @@ def masked(data: bytes, mask: int) -> bytes:
 def derived_forms(secret: str, derivation: str, value: bytes) -> Iterator[Pattern]:
     """A value that follows from a key, as bytes and in hex. Each form names the derivation."""
     for plain in byte_forms(secret, value):
-        yield replace(plain, form=replace(plain.form, text=f"{derivation}, {plain.form}"))
+        form = replace(plain.form, text=f"{derivation}, {plain.form}")
+        yield replace(plain, form=form, if_decayed=not form.is_text)
