@@ -11,6 +11,12 @@ from .bare import BareKind
 
 class Aes(BareKind):
     algorithms: ClassVar = {f"aes-{8 * size}": size for size in KEY_SIZES}
+    sought = (
+        "AES key schedules to encrypt and decrypt: plain, in vpaes's basis, and bitsliced as in "
+        "BearSSL and RustCrypto",
+        "GCM's H and its powers, also shifted",
+    )
+    missed = ("an AES schedule that is bitsliced in another way, as in BoringSSL without SSSE3",)
 
     def secrets(self) -> Iterator[Secret]:
         yield Secret("key", self.source.content, "It is the AES key.")

@@ -15,6 +15,10 @@ LANES = 4, 8, 16  # the 32-bit words of a vector: SSE or NEON, AVX2 and AVX-512
 
 class ChaCha20(BareKind):
     algorithms: ClassVar = {"chacha20": KEY_SIZE}
+    sought = ("ChaCha20's state, with each word across the lanes of a vector",)
+    missed = (
+        "what also depends on ChaCha20's nonce, such as a state after its rounds or a subkey",
+    )
 
     def secrets(self) -> Iterator[Secret]:
         yield Secret("key", self.source.content, "It is the ChaCha20 key.")

@@ -17,6 +17,8 @@ SHORTEST_TAG = 10  # bytes, by section 5 of RFC 2104
 class Hmac(BareKind):
     algorithms: ClassVar = {name: 8 * sha.word for name, sha in HASHES.items()}
     any_size = True
+    sought = ("HMAC's padded keys, their message schedules, and its inner and outer hash states",)
+    missed = ("HMAC's states with a hash that the key's algorithm does not name",)
 
     def secrets(self) -> Iterator[Secret]:
         yield Secret("key", self.source.content, "It is the HMAC key.")

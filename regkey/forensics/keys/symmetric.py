@@ -17,6 +17,13 @@ XTS_KEY_SIZES = 32, 64  # two AES keys, end to end
 class AnyBytes(Kind):
     """It reads every value, so it is chosen by its caller and has no place in the registry."""
 
+    sought = (*aes.Aes.sought, *chacha20.ChaCha20.sought, *hmac.Hmac.sought)
+    missed = (
+        *aes.Aes.missed,
+        *chacha20.ChaCha20.missed,
+        "HMAC's states with a hash other than SHA-1, SHA-256, SHA-384 and SHA-512",
+    )
+
     @classmethod
     def read(cls, source: Source) -> Self:
         return cls(source)

@@ -53,7 +53,9 @@ class RoundKeys(Structured):
             form, data = layout(self.key, backwards=True, swapped=swapped, inverse=True)
             yield Pattern(secret, form, data[:-BLOCK])
         form, data = layout(self.key, backwards=False, swapped=False, inverse=True)
-        yield Pattern(secret, form, data[BLOCK:], if_decayed=False)  # as libgcrypt keeps it
+        yield Pattern(
+            secret, form, data[BLOCK:], if_decayed=False
+        )  # as RustCrypto has it for AES-NI
 
         forward, inverse = round_keys(self.key), round_keys(self.key, inverse=True)
         yield Pattern(secret, Form("AES schedule, vpaes"), vpaes.to_encrypt(forward))

@@ -26,7 +26,7 @@ WITHOUT_CLMUL = {"OPENSSL_ia32cap": "~0x200000200000000:0"}
 def program(tmp_path_factory):
     path = tmp_path_factory.mktemp("symmetric") / "victim"
     flags = "-O1", "-Wall", "-Werror", "-pthread", "-Wl,-z,now"
-    run("cc", *flags, "-o", path, VICTIMS / "symmetric.c", "-lcrypto", "-lsodium")
+    run("cc", *flags, "-o", path, VICTIMS / "symmetric.c", "-lcrypto")
     return path
 
 
@@ -40,6 +40,10 @@ def saved_key(size, algorithm=None):
 def capture_of(*command, env=AS_IT_IS):
     with Process(command, ready="ready", env=env) as victim:
         return victim.capture()
+
+
+def installed(name):
+    return ctypes.util.find_library(name) or pytest.skip(f"lib{name} is not installed")
 
 
 def whole_forms(capture, key):
@@ -74,8 +78,6 @@ CASES = [
     ("hmac-sha256", 32, "hmac", "sha256", AS_IT_IS, states("SHA-256", 32)),
     ("hmac-sha256", 65, "hmac", "sha256", WITHOUT_AES_NI, states("SHA-256", 32)),
     ("hmac-sha512", 128, "hmac", "sha512", AS_IT_IS, states("SHA-512", 64)),
-    ("hmac-sha256", 64, "sodium-hmac", "sha256", AS_IT_IS, states("SHA-256", 32)),
-    ("hmac-sha512", 129, "sodium-hmac", "sha512", AS_IT_IS, states("SHA-512", 64)),
     (None, 20, "hmac", "sha1", AS_IT_IS, states("SHA-1", 32)),
     (None, 200, "hmac", "sha384", AS_IT_IS, states("SHA-384", 64)),
 ]
@@ -106,6 +108,22 @@ def test_python_keeps_the_states_of_an_hmac():
     assert whole_forms(capture_of(sys.executable, "-c", script), key) >= states("SHA-512", 64)
 
 
+SODIUM = """
+import ctypes, sys
+library, key = ctypes.CDLL(sys.argv[1]), open("key", "rb").read()
+state = ctypes.create_string_buffer(512)
+library[f"crypto_auth_hmacsha{sys.argv[2]}_init"](state, key, ctypes.c_size_t(len(key)))
+input("ready")
+"""
+
+
+@pytest.mark.parametrize(("bits", "size"), [(256, 64), (512, 129)])
+def test_libsodium_keeps_the_states_of_an_hmac(bits, size):
+    key = saved_key(size, f"hmac-sha{bits}")
+    capture = capture_of(sys.executable, "-c", SODIUM, installed("sodium"), str(bits))
+    assert whole_forms(capture, key) >= states(f"SHA-{bits}", bits // 8)
+
+
 BEARSSL = """
 import ctypes, sys
 library, variant, key = ctypes.CDLL(sys.argv[1]), sys.argv[2], open("key", "rb").read()
@@ -118,8 +136,7 @@ input("ready")
 
 @pytest.mark.parametrize(("variant", "bits", "size"), [("ct", 32, 24), ("ct64", 64, 16)])
 def test_bearssl_keeps_a_bitsliced_schedule(variant, bits, size):
-    if not (library := ctypes.util.find_library("bearssl")):
-        pytest.skip("BearSSL is not installed")
+    library = installed("bearssl")
     key = saved_key(size, f"aes-{8 * size}")
     assert whole_forms(capture_of(sys.executable, "-c", BEARSSL, library, variant), key) >= {
         f"AES schedule, {manner}, {bits}-bit"
@@ -127,7 +144,7 @@ def test_bearssl_keeps_a_bitsliced_schedule(variant, bits, size):
     }
 
 
-@pytest.mark.slow
+@pytest.mark.exhaustive
 def test_go_keeps_a_schedule_and_the_padded_keys():
     run("go", "build", "-o", "victim", VICTIMS / "symmetric.go")
     key = saved_key(32)

@@ -1,7 +1,7 @@
 /*
- * Uses a symmetric key in OpenSSL or libsodium, wipes its own copy, and waits.
+ * Uses a symmetric key in OpenSSL, wipes its own copy, and waits.
  *
- *     symmetric KEY_FILE live|careful encrypt|decrypt|hmac|sodium-hmac ALGORITHM
+ *     symmetric KEY_FILE live|careful encrypt|decrypt|hmac ALGORITHM
  *
  * A live victim keeps the library's context and the stack that it ran on. A careful one frees the
  * one and unmaps the other. The work has a thread of its own, whose registers end with it.
@@ -11,7 +11,6 @@
 #include <openssl/core_names.h>
 #include <openssl/evp.h>
 #include <pthread.h>
-#include <sodium.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
@@ -51,30 +50,12 @@ static void use_hmac(char *hash)
 		EVP_MAC_CTX_free(context);
 }
 
-static void use_sodium_hmac(const char *hash)
-{
-	static crypto_auth_hmacsha256_state narrow;
-	static crypto_auth_hmacsha512_state wide;
-
-	assert(sodium_init() >= 0);
-	if (!strcmp(hash, "sha256"))
-		crypto_auth_hmacsha256_init(&narrow, key, key_size);
-	else
-		crypto_auth_hmacsha512_init(&wide, key, key_size);
-	if (careful) {
-		sodium_memzero(&narrow, sizeof(narrow));
-		sodium_memzero(&wide, sizeof(wide));
-	}
-}
-
 static void *work(void *arguments)
 {
 	char *job = ((char **)arguments)[0], *algorithm = ((char **)arguments)[1];
 
 	if (!strcmp(job, "hmac"))
 		use_hmac(algorithm);
-	else if (!strcmp(job, "sodium-hmac"))
-		use_sodium_hmac(algorithm);
 	else
 		use_cipher(algorithm, !strcmp(job, "encrypt"));
 	return NULL;
