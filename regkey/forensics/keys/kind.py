@@ -1,9 +1,10 @@
 """What every kind of secret provides. docs/adding-a-kind.md shows how to add one."""
 
 from abc import ABC, abstractmethod
-from base64 import b64encode
+from base64 import b64decode, b64encode
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
+from textwrap import wrap
 from typing import ClassVar, Self
 
 from ..._errors import Error
@@ -29,6 +30,10 @@ class Kind(ABC):
 
     algorithms: ClassVar[Collection[str]] = ()  # the names that users choose it by
     has_nonces = False  # whether each signature has a secret of its own
+    # For reports, as phrases: the forms that its `Structured` values are sought in, and what a
+    # search for it would miss. Those of numbers and plain bytes go without saying.
+    sought: ClassVar[tuple[str, ...]] = ()
+    missed: ClassVar[tuple[str, ...]] = ()
 
     def __init__(self, source: Source) -> None:
         self.source = source
@@ -56,6 +61,11 @@ class Kind(ABC):
         """The secrets of one signature. Raises `regkey.InvalidSignature` unless it is valid."""
         raise Error(f"a key of the type {self.type} does not sign. Leave the signatures out.")
 
+    @property
+    def signs(self) -> bool:
+        """Whether a signature can show that a program has this key."""
+        return type(self).after is not Kind.after
+
     def fits(self, algorithm: str) -> bool:
         """Whether this key can serve the algorithm."""
         return algorithm in self.algorithms
@@ -72,6 +82,14 @@ class Kind(ABC):
     def public_pem(self) -> bytes:
         """The public key as a SubjectPublicKeyInfo."""
         raise Error(f"a key of the type {self.type} has no public key.")
+
+    def raw(self) -> bytes:
+        """The bare value, which is read back under the name of its algorithm."""
+        return self.source.content
+
+    def pkcs8(self) -> bytes:
+        """The private key as unencrypted PKCS#8, in DER."""
+        raise Error(f"a key of the type {self.type} has only the formats raw and hex.")
 
 
 class LibcryptoKind(Kind):
@@ -98,6 +116,19 @@ class LibcryptoKind(Kind):
         return self.plain.type
 
     def public_pem(self) -> bytes:
-        text = b64encode(self.plain.public_der())
-        lines = b"".join(text[at : at + 64] + b"\n" for at in range(0, len(text), 64))
-        return b"-----BEGIN PUBLIC KEY-----\n%s-----END PUBLIC KEY-----\n" % lines
+        return pem_of("PUBLIC KEY", self.plain.public_der())
+
+    def raw(self) -> bytes:
+        if order := self.plain.number("order"):
+            return self.plain.integer("priv").to_bytes(len(order))
+        if octets := self.plain.octets("priv"):
+            return octets
+        raise Error(f"a key of the type {self.type} has no raw form. Choose pem or der.")
+
+    def pkcs8(self) -> bytes:
+        return b64decode(b"".join(self.plain.pem().splitlines()[1:-1]))
+
+
+def pem_of(label: str, der: bytes) -> bytes:
+    lines = wrap(b64encode(der).decode(), 64)
+    return "\n".join([f"-----BEGIN {label}-----", *lines, f"-----END {label}-----\n"]).encode()

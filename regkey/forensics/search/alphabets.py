@@ -3,7 +3,6 @@
 from base64 import b32encode
 from collections.abc import Iterator
 from dataclasses import dataclass
-from os.path import commonprefix
 
 from base58 import b58encode, b58encode_check
 from bech32 import CHARSET
@@ -57,5 +56,5 @@ def base58_forms(secret: str, value: bytes) -> Iterator[Pattern]:
         for version in WIF_VERSIONS:
             for compressed in b"", b"\1":
                 yield Text(secret, WIF, b58encode_check(version + value + compressed), 13)
-        pairs = [b58encode(value + 32 * public).decode() for public in (b"\0", b"\xff")]
-        yield Text(secret, BASE58, commonprefix(pairs).lstrip("1").encode(), 12)  # as Solana's
+        # Solana appends the public key, which can change only the last 44 digits, and a carry.
+        yield Text(secret, BASE58, b58encode(value + bytes(32)).lstrip(b"1")[:-46], 12)
