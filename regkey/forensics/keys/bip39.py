@@ -13,7 +13,7 @@ from mnemonic import Mnemonic
 from ..._errors import Error, InvalidKey
 from ..search.forms import ANY_BYTE, Form, Pattern, Text, doubles, limbs
 from ..search.patterns import check_telling
-from ..search.prose import Prose
+from ..search.prose import MISSED, SOUGHT, Prose
 from ..search.secrets import Secret, Structured
 from .kind import Kind, Source
 from .text_keys import as_key
@@ -30,9 +30,10 @@ THE_WALLET = "It gives every key of the wallet, unless that has a passphrase bes
 @cache
 def word_lists() -> dict[str, dict[str, int]]:
     """Each language's words in NFKD, with their indices."""
+    lists = {name: Mnemonic(name).wordlist for name in sorted(Mnemonic.list_languages())}
     return {
-        language: {word: index for index, word in enumerate(Mnemonic(language).wordlist)}
-        for language in sorted(Mnemonic.list_languages())
+        name: {unicodedata.normalize("NFKD", word): index for index, word in enumerate(words)}
+        for name, words in lists.items()
     }
 
 
@@ -45,10 +46,11 @@ def language_of(words: list[str]) -> Mnemonic:
     if len(words) not in WORD_COUNTS:
         raise InvalidKey(f"a BIP-39 phrase has 12, 15, 18, 21 or 24 words, not {len(words)}.")
     strangers = {
-        language: [place for place, word in enumerate(words, 1) if word not in known]
-        for language, known in word_lists().items()
+        name: [place for place, word in enumerate(words, 1) if word not in known]
+        for name, known in word_lists().items()
     }
-    for language in (Mnemonic(name) for name, places in strangers.items() if not places):
+    for name in (name for name, places in strangers.items() if not places):
+        language = Mnemonic(name, list(word_lists()[name]))
         if language.check(" ".join(words)):
             return language
     if places := min(strangers.values(), key=len):
@@ -69,6 +71,8 @@ def is_phrase(text: str) -> bool:
 
 class Bip39(Kind):
     algorithms = ("bip39",)
+    sought = (*SOUGHT, "a phrase's word indices, as an array or a list")
+    missed = (*MISSED, "a wallet's child keys, and its seed if it has a passphrase too")
 
     def __init__(self, source: Source) -> None:
         super().__init__(source)

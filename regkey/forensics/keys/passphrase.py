@@ -11,7 +11,7 @@ from typing import Self
 from ..._errors import Error, InvalidKey
 from ..search.forms import Form, Pattern
 from ..search.patterns import check_telling, patterns_of
-from ..search.prose import Prose
+from ..search.prose import MISSED, SOUGHT, Prose
 from ..search.secrets import Secret, Structured
 from . import hmac
 from .bip39 import Bip39, is_phrase, word_lists
@@ -45,6 +45,7 @@ def kind_of_text(source: Source) -> Kind:
 
 class Passphrase(Kind):
     algorithms = ("passphrase",)
+    sought, missed = SOUGHT, MISSED
 
     @classmethod
     def read(cls, source: Source) -> Self | None:

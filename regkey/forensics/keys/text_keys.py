@@ -20,7 +20,7 @@ class Derived(Structured):
     values: list[Structured] = field(repr=False)
 
     def forms(self, secret: str) -> Iterator[Pattern]:
-        """Where a form keeps the text's bytes apart, part of it may be a word or a public prefix."""
+        """A form that does not mix the text counts only whole: a part may be a public prefix."""
         for value in self.values:
             forms = value.forms(secret)
             yield from forms if isinstance(value, MIXED) else only_whole(forms)

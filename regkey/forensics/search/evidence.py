@@ -32,8 +32,9 @@ class Language(NamedTuple):
 
 @cache
 def language() -> Language:
-    from zxcvbn.adjacency_graphs import ADJACENCY_GRAPHS  # noqa: PLC0415  (only texts pay for it)
-    from zxcvbn.frequency_lists import FREQUENCY_LISTS  # noqa: PLC0415
+    """zxcvbn's lists are slow to load, so only a search for text imports them."""
+    from zxcvbn.adjacency_graphs import ADJACENCY_GRAPHS
+    from zxcvbn.frequency_lists import FREQUENCY_LISTS
 
     ranks: dict[str, int] = {}
     for words in FREQUENCY_LISTS.values():

@@ -17,7 +17,8 @@ HIT_BITS = 64
 WINDOW = 8  # bytes. No shorter run is found
 SLACK = 2  # the bytes before a remnant that may match by chance
 
-PRINTABLE = re.compile(rb"[\t-\r -~]*")
+# UTF-8 without control characters, which may start and end within a character.
+READABLE = re.compile(rb"[\x80-\xbf]{0,3}([\t-\r -~]|[\xc2-\xf4]([\x80-\xbf]{1,3}|\Z))+")
 TOKEN_CHARACTERS = re.compile(rb"[\w+/.-]{%d}" % WINDOW)
 
 
@@ -46,7 +47,7 @@ class Passage(Pattern):
     def is_hit(self, start: int, end: int, before: bytes, after: bytes) -> bool:
         """Whether data[start:end] is a copy, given the memory on either side of it."""
         if not self.suffices(start, end):  # so it is a remnant, or the end of some other text
-            return not PRINTABLE.fullmatch(before)
+            return not READABLE.fullmatch(before.rpartition(b"\0")[2])
         if self.body is None or start > self.body or 2 * self.told[end] > self.told[-1]:
             return True
         # What starts as this token does and goes on differently is another token of its issuer.
@@ -74,10 +75,9 @@ class PassageMatcher:
         Of the matches of a secret that overlap, only the most plausible is reported.
         """
         best: dict[str, tuple[tuple[bool, bool, int], Match]] = {}
-        for match in self._every_match(chunk, shortest):
+        for origin, match in self._every_match(chunk, shortest):
             hit, pattern = match.hit, self._patterns[match.pattern]
-            is_aligned = match.copy % pattern.unit == 0  # type: ignore[operator]
-            rank = hit.whole, is_aligned, hit.size // pattern.unit
+            rank = hit.whole, origin % pattern.unit == 0, hit.size // pattern.unit
             if rival := best.get(hit.secret):
                 other = rival[1].hit
                 if other.address + other.size - hit.address < WINDOW:
@@ -87,7 +87,8 @@ class PassageMatcher:
             best[hit.secret] = rank, match
         yield from (match for _, match in best.values())
 
-    def _every_match(self, chunk: Chunk, shortest: Handle) -> Iterator[Match]:
+    def _every_match(self, chunk: Chunk, shortest: Handle) -> Iterator[tuple[int, Match]]:
+        """Each with the address at which its whole text would start."""
         data = chunk.data
         for run in all_runs(
             "search_run", lib.passages_find, shortest, self._index, data, len(data)
@@ -98,4 +99,5 @@ class PassageMatcher:
             if pattern.is_hit(run.start, run.start + run.size, before, after):
                 address, whole = chunk.address + run.offset, run.size == len(pattern.data)
                 hit = hit_of(pattern, chunk, address, run.size, pattern.form, whole)
-                yield Match(hit, run.pattern, run.size, address - run.start)
+                origin = address - run.start
+                yield origin, Match(hit, run.pattern, run.size, origin)

@@ -26,6 +26,17 @@ WHOLE_BITS = 28  # the least that a whole text must tell: two words that are not
 FREED = 8, 16, 32  # the bytes that an allocator may overwrite at the start of a free block
 REMNANT_BITS, CUT_WORD_BITS = 40, 24  # what the rest must tell, and if it starts within a word
 
+SOUGHT = (
+    "text, whole or a run of it that tells 64 bits, in UTF-8, Latin-1, UTF-16 and UCS-4, in each "
+    "of Unicode's normal forms, escaped for JSON or a URL, and within hex and base64",
+    "HMAC's padded keys and hash states, as PBKDF2 and scrypt make them of a text",
+)
+MISSED = (
+    "a part of a text that has fewer than about five ordinary words, or only a token's prefix",
+    "a text whose words lie apart, or in another encoding",
+    "a key that was derived from a text with a salt",
+)
+
 # Each encoding's name, the bytes of its code unit, and what writes a character in it.
 ENCODINGS: list[tuple[str, int, Callable[[str], bytes]]] = [
     ("UTF-8", 1, str.encode),
@@ -56,14 +67,14 @@ class Prose(Structured):
 
     def forms(self, secret: str) -> Iterator[Pattern]:
         if not self.is_telling:
-            is_short = len(self.text.encode()) < WINDOW
+            fault = "short" if len(self.text.encode()) < WINDOW else "common or too regular"
             raise Error(
-                f"{secret} is {'too short' if is_short else 'too common or too regular'} to be told "
-                "from ordinary memory. Test with several words, or with random characters."
+                f"{secret} is too {fault} to be told from ordinary memory. Test with several "
+                "words, or with random characters."
             )
         seen = set()
-        for normal, text in spellings(self.text).items():
-            for passage in passages(secret, text, normal):
+        for spelling, text in spellings(self.text).items():
+            for passage in passages(secret, text, spelling):
                 if len(passage.data) >= WINDOW and passage.data not in seen:
                     seen.add(passage.data)
                     yield passage
@@ -82,23 +93,24 @@ class Prose(Structured):
 
 
 def only_whole(patterns: Iterable[Pattern]) -> Iterator[Pattern]:
-    return (replace(pattern, only_whole=True) for pattern in patterns)
+    return (replace(pattern, only_whole=True, if_decayed=False) for pattern in patterns)
 
 
 def spellings(text: str) -> dict[str, str]:
-    """The text as given, under no name, and each normal form of it that differs."""
-    names = {text: ""}
+    """The text as given, under no name, and each other way in which a program may keep it."""
+    names, trimmed = {text: ""}, text.strip() or text
+    names.setdefault(trimmed, "trimmed")
     for normal in "NFC", "NFKD", "NFD", "NFKC":
-        names.setdefault(unicodedata.normalize(normal, text), normal)
+        names.setdefault(unicodedata.normalize(normal, trimmed), normal)
     return {name: spelling for spelling, name in names.items()}
 
 
-def passages(secret: str, text: str, normal: str) -> Iterator[Passage]:
+def passages(secret: str, text: str, spelling: str) -> Iterator[Passage]:
     bits = bits_of(text)
     body = discount_public_parts(text, bits)
 
     def passage(form: Form, data: bytes, weights: Iterable[float], unit: int = 1) -> Passage:
-        name = replace(form, text=f"{form}, {normal}") if normal else form
+        name = replace(form, text=f"{form}, {spelling}") if spelling else form
         told = array("f", accumulate(weights, initial=0))
         return Passage(secret, name, data, if_decayed=False, told=told, unit=unit)
 
