@@ -1,0 +1,175 @@
+"""ML-DSA keys. The algorithms' numbers and the symbols are those of FIPS 204.
+
+t0 is in the private key, but is no secret: signatures reveal it (section 6.1), and the scheme's
+security does not rest on it.
+"""
+
+from collections.abc import Iterator, Sequence
+from hashlib import shake_128, shake_256
+from math import log2, pi
+from operator import mul
+from typing import NamedTuple
+
+from cryptography.exceptions import InvalidSignature as Forged
+from cryptography.hazmat.primitives.asymmetric import mldsa
+
+from ..._errors import InvalidSignature
+from ..search.forms import Role
+from ..search.polynomials import Packed, Vector
+from ..search.rings import DEGREE, Polynomial, add, fields, pack, subtract, unpack
+from ..search.rings import ML_DSA as RING
+from ..search.secrets import THE_KEY, Secret
+from .module_lattice import ModuleLatticeKind, cut, sampled
+from .pkcs8 import damaged
+
+Q, D, T1_WIDTH = RING.q, 13, 10
+
+FROM_S2 = "With t0, which signatures reveal, it gives the private key."
+FROM_K = "It gives the mask of each deterministic signature, and one mask gives the private key."
+FROM_A_MASK = "With its signature, it gives the private key."
+
+
+class Parameters(NamedTuple):
+    k: int
+    l: int  # noqa: E741
+    eta: int
+    tau: int
+    gamma1: int
+    challenge_size: int  # λ/4 bytes
+    verifier: type[mldsa.MLDSA44PublicKey | mldsa.MLDSA65PublicKey | mldsa.MLDSA87PublicKey]
+
+
+SETS = {
+    "ml-dsa-44": Parameters(4, 4, 2, 39, 1 << 17, 32, mldsa.MLDSA44PublicKey),
+    "ml-dsa-65": Parameters(6, 5, 4, 49, 1 << 19, 48, mldsa.MLDSA65PublicKey),
+    "ml-dsa-87": Parameters(8, 7, 2, 60, 1 << 19, 64, mldsa.MLDSA87PublicKey),
+}
+
+
+class MlDsa(ModuleLatticeKind):
+    algorithms, seed_size, has_nonces = tuple(SETS), 32, True
+    arcs = {name: (3, number) for number, name in enumerate(SETS, 17)}  # noqa: RUF012
+
+    @classmethod
+    def expanded_size(cls, name: str) -> int:
+        p = SETS[name]
+        return 128 + (p.l + p.k) * encoded_size(p.eta) + p.k * encoded_size(1 << D - 1)
+
+    @classmethod
+    def expand(cls, name: str, seed: bytes) -> bytes:
+        """Algorithm 6."""
+        p = SETS[name]
+        rho, rho_prime, key = seeds_from(seed, p)
+        s = [sample_secret(rho_prime, number, p.eta) for number in range(p.l + p.k)]
+        return key_pair(rho, key, s[: p.l], s[p.l :], p.eta)[1]
+
+    def open(self) -> None:
+        p = SETS[self.name]
+        size = encoded_size(p.eta)
+        rho, self._key, self._tr, s1, s2, _ = cut(self.expanded, 32, 32, 64, p.l * size, p.k * size)
+        self._s1, self._s2 = decode(s1, p.eta), decode(s2, p.eta)
+        self.public, expanded = key_pair(rho, self._key, self._s1, self._s2, p.eta)
+        if expanded != self.expanded:
+            raise damaged(self.name, "its secret vectors do not match its public key")
+
+    def secrets(self) -> Iterator[Secret]:
+        p = SETS[self.name]
+        if self.seed:
+            yield Secret("seed", self.seed, THE_KEY)
+            yield Secret("rho'", seeds_from(self.seed, p)[1], THE_KEY)
+        yield Secret("K", self._key, FROM_K)
+        worth = log2(2 * p.eta + 1)
+        for name, vector, gives_away in ("s1", self._s1, THE_KEY), ("s2", self._s2, FROM_S2):
+            yield Secret(name, Packed(encode(vector, p.eta), len(vector), worth), gives_away)
+            yield Secret(name, Vector(RING, vector, worth), gives_away)
+
+    def after(self, message: bytes, signature: bytes, hash: str | None) -> Iterator[Secret]:
+        """The values of Algorithm 7's last round, for a signature with an empty context."""
+        p = SETS[self.name]
+        try:
+            p.verifier.from_public_bytes(self.public).verify(signature, message)
+        except Forged:
+            raise InvalidSignature from None
+        c_tilde, z, _ = cut(signature, p.challenge_size, p.l * encoded_size(p.gamma1))
+        c_hat = RING.ntt(sample_in_ball(c_tilde, p.tau))
+        cs1, cs2 = (
+            [RING.inverse_ntt(list(map(mul, c_hat, RING.ntt(each)))) for each in vector]
+            for vector in (self._s1, self._s2)
+        )
+        y = list(map(subtract, decode(z, p.gamma1), cs1))
+
+        # z is public and differs from y only by c·s1, so a coefficient of y tells no more than one
+        # of c·s1 does. That is a sum of τ coefficients of s1, and close to normal.
+        variance = p.tau * p.eta * (p.eta + 1) / 3
+        worth = log2(2 * pi * variance) / 2
+        packed = Packed(encode(y, p.gamma1), p.l, worth, in_files=False)
+        yield Secret("y", packed, FROM_A_MASK, Role.NONCE)
+        for name, vector in ("y", y), ("c·s1", cs1), ("c·s2", cs2):
+            yield Secret(name, Vector(RING, vector, worth), FROM_A_MASK, Role.NONCE)
+
+        # The seed of the masks is known only if the signature is deterministic, with rnd = 0.
+        mu = shake_256(self._tr + bytes(2) + message).digest(64)
+        mask_seed = shake_256(self._key + bytes(32) + mu).digest(64)
+        yield Secret("rho''", mask_seed, FROM_A_MASK, Role.NONCE)
+
+
+def seeds_from(seed: bytes, p: Parameters) -> list[bytes]:
+    """The public seed rho of the matrix, the secret seed rho' of s1 and s2, and K."""
+    return cut(shake_256(seed + bytes([p.k, p.l])).digest(128), 32, 64)
+
+
+def key_pair(
+    rho: bytes, key: bytes, s1: Sequence[Polynomial], s2: Sequence[Polynomial], eta: int
+) -> tuple[bytes, bytes]:
+    """The public key and the expanded key: lines 5 to 10 of Algorithm 6."""
+    s1_hat, t0, t1 = [RING.ntt(each) for each in s1], [], []
+    for i, error in enumerate(s2):
+        terms = (list(map(mul, sample_entry(rho, i, j), each)) for j, each in enumerate(s1_hat))
+        t = [value % Q for value in add(RING.inverse_ntt(add(*terms)), error)]
+        t1.append(high := [(value + (1 << D - 1) - 1) >> D for value in t])
+        t0.append(subtract(t, [value << D for value in high]))
+    public = rho + pack(t1, T1_WIDTH)
+    tr = shake_256(public).digest(64)
+    return public, rho + key + tr + encode([*s1, *s2], eta) + encode(t0, 1 << D - 1)
+
+
+def width_for(bound: int) -> int:
+    """The bits of a coefficient from -η to η, or from 1 - bound to a larger power of two."""
+    return (2 * bound if bound <= 4 else 2 * bound - 1).bit_length()
+
+
+def encoded_size(bound: int) -> int:
+    return DEGREE * width_for(bound) // 8
+
+
+def encode(vector: Sequence[Polynomial], bound: int) -> bytes:
+    """Algorithm 17."""
+    return pack(([bound - value for value in each] for each in vector), width_for(bound))
+
+
+def decode(data: bytes, bound: int) -> list[list[int]]:
+    """Algorithm 19."""
+    return [[bound - value for value in each] for each in unpack(data, width_for(bound))]
+
+
+def sample_in_ball(c_tilde: bytes, tau: int) -> list[int]:
+    """Algorithm 29: the challenge c. Appendix C bounds the bytes that it takes by 221."""
+    stream, c = shake_256(c_tilde).digest(1024), [0] * DEGREE
+    places = iter(stream[8:])
+    for i, sign in zip(range(DEGREE - tau, DEGREE), fields(stream[:8], 1), strict=False):
+        j = next(place for place in places if place <= i)
+        c[i], c[j] = c[j], (-1) ** sign
+    return c
+
+
+def sample_entry(rho: bytes, i: int, j: int) -> list[int]:
+    """Algorithms 30 and 32: an entry of Â."""
+    stream = shake_128(rho + bytes([j, i])).digest
+    return sampled(stream, lambda data: (y for x in fields(data, 24) if (y := x % (1 << 23)) < Q))
+
+
+def sample_secret(rho_prime: bytes, number: int, eta: int) -> list[int]:
+    """Algorithms 31 and 33: a polynomial of s1 or s2."""
+    stream, span = shake_256(rho_prime + number.to_bytes(2, "little")).digest, 2 * eta + 1
+    limit = 16 - 16 % span
+    return sampled(stream, lambda data: (eta - x % span for x in fields(data, 4) if x < limit))

@@ -1,0 +1,105 @@
+"""What ML-KEM and ML-DSA share: a key is a seed, the key that it expands to, or both."""
+
+import os
+from abc import abstractmethod
+from collections.abc import Callable, Iterable
+from itertools import accumulate, pairwise
+from typing import ClassVar, Self
+
+from cryptography.hazmat import asn1
+
+from ..search.rings import DEGREE
+from .kind import Source
+from .pkcs8 import Pkcs8Kind, damaged
+
+SEED_TAG, OCTET_STRING_TAG = b"\x80", b"\x04"
+
+
+@asn1.sequence
+class Both:
+    seed: bytes
+    expanded: bytes
+
+
+class ModuleLatticeKind(Pkcs8Kind):
+    """A subclass takes the expanded key apart in `open`, which sets `public`."""
+
+    seed_size: ClassVar[int]
+
+    def __init__(self, source: Source, name: str, seed: bytes, expanded: bytes) -> None:
+        """Either `seed` or `expanded` may be empty."""
+        super().__init__(source, name)
+        self.seed, self.expanded = seed, self.expand(name, seed) if seed else expanded
+        if expanded and expanded != self.expanded:
+            raise damaged(name, "its seed does not give its expanded key")
+        self.open()
+
+    @classmethod
+    @abstractmethod
+    def expanded_size(cls, name: str) -> int:
+        """The bytes of an expanded key."""
+
+    @classmethod
+    @abstractmethod
+    def expand(cls, name: str, seed: bytes) -> bytes:
+        """The expanded key that the standard's key generation makes of a seed."""
+
+    @abstractmethod
+    def open(self) -> None:
+        """Takes the expanded key apart. Raises `InvalidKey` if its parts disagree."""
+
+    @classmethod
+    def bare_sizes(cls, name: str) -> tuple[int, ...]:
+        return cls.seed_size, cls.expanded_size(name)
+
+    @classmethod
+    def new_private(cls, name: str) -> bytes:
+        return SEED_TAG + bytes([cls.seed_size]) + os.urandom(cls.seed_size)
+
+    @classmethod
+    def decode(cls, source: Source, name: str, private: bytes) -> Self:
+        seed_size, expanded_size = cls.bare_sizes(name)
+        if len(private) == seed_size:
+            return cls(source, name, private, b"")
+        if len(private) == expanded_size:
+            return cls(source, name, b"", private)
+        try:
+            seed, expanded = choice_in(private)
+        except ValueError:
+            seed = expanded = b""
+        # oqsprovider appends the public key to the expanded key.
+        expanded, public = expanded[:expanded_size], expanded[expanded_size:]
+        if (len(seed), len(expanded)) in {
+            (seed_size, 0),
+            (0, expanded_size),
+            (seed_size, expanded_size),
+        }:
+            key = cls(source, name, seed, expanded)
+            if public in (b"", key.public):
+                return key
+        sizes = f"a seed of {seed_size} bytes nor an expanded key of {expanded_size:,}"
+        raise damaged(name, f"it holds neither {sizes}")
+
+
+def choice_in(private: bytes) -> tuple[bytes, bytes]:
+    """The seed and the expanded key in the ASN.1 CHOICE of RFC 9881. One may be empty."""
+    choice = asn1.decode_der(asn1.TLV, private)
+    if choice.tag_bytes == SEED_TAG:
+        return bytes(choice.data), b""
+    if choice.tag_bytes == OCTET_STRING_TAG:
+        return b"", bytes(choice.data)
+    both = asn1.decode_der(Both, private)
+    return both.seed, both.expanded
+
+
+def cut(data: bytes, *sizes: int) -> list[bytes]:
+    """Parts of these sizes, and then the rest."""
+    return [data[start:end] for start, end in pairwise([0, *accumulate(sizes), len(data)])]
+
+
+def sampled(stream: Callable[[int], bytes], accept: Callable[[bytes], Iterable[int]]) -> list[int]:
+    """Rejection sampling: the first 256 coefficients that `accept` takes from a SHAKE's output."""
+    size = 3 * DEGREE
+    while len(accepted := list(accept(stream(size)))) < DEGREE:
+        size += 3 * DEGREE // 4
+    return accepted[:DEGREE]

@@ -1,0 +1,85 @@
+"""The forms in which a secret vector of ML-KEM or ML-DSA may lie in memory."""
+
+from array import array
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from math import ceil, log2
+
+from .forms import Form, Limbs, Pattern, Text, base64_forms, hex_forms
+from .rings import DEGREE, Polynomial, Ring
+from .secrets import Structured
+
+EVIDENCE = 64  # bits, for a hit
+WORDS = {8: "b", 16: "h", 32: "i"}  # the codes of `array`
+
+
+@dataclass(frozen=True)
+class Vector(Structured):
+    """Polynomials with signed coefficients, end to end.
+
+    `worth` is the min-entropy of a coefficient, in bits, for someone who knows all that is public.
+    It sets how many coefficients in a row make a hit.
+    """
+
+    ring: Ring
+    polynomials: Sequence[Polynomial] = field(repr=False)
+    worth: float
+
+    def forms(self, secret: str) -> Iterator[Pattern]:
+        yield from self._words(secret)
+        yield from self._transforms(secret)
+
+    def _words(self, secret: str) -> Iterator[Pattern]:
+        q = self.ring.q
+        signed = [value for polynomial in self.polynomials for value in polynomial]
+        for manner, values in (
+            ("signed", signed),
+            ("modulo q", [value % q for value in signed]),
+            ("plus q", [value + q for value in signed]),
+        ):
+            for bits in (bits for bits in WORDS if max(map(abs, values)) < 1 << bits - 1):
+                form = f"{bits}-bit words, {manner}"
+                if max(map(abs, signed)) >> 12:
+                    yield words(secret, form, values, bits, self.worth)
+                else:
+                    data = array("Q", [value % (1 << bits) for value in values]).tobytes()
+                    yield Limbs(secret, Form(form), data, if_decayed=False, width=bits, worth=2)
+
+    def _transforms(self, secret: str) -> Iterator[Pattern]:
+        ring, worth = self.ring, log2(self.ring.q)
+        lazy = [value for polynomial in self.polynomials for value in ring.ntt(polynomial)]
+        for manner, values in (
+            ("modulo q", [value % ring.q for value in lazy]),
+            ("signed", [ring.centred(value) for value in lazy]),
+            ("unreduced", lazy),
+            ("Montgomery, modulo q", [(value << ring.word) % ring.q for value in lazy]),
+            ("Montgomery, signed", [ring.centred(value << ring.word) for value in lazy]),
+        ):
+            for bits in (bits for bits in WORDS if bits >= ring.word):
+                yield words(secret, f"NTT, {bits}-bit words, {manner}", values, bits, worth)
+            form = f"NTT in AVX2's order, {ring.word}-bit words, {manner}"
+            yield words(secret, form, ring.in_avx2_order(values), ring.word, worth)
+
+
+@dataclass(frozen=True)
+class Packed(Structured):
+    """A vector as its standard encodes it. Each coefficient in it tells `worth` bits."""
+
+    data: bytes = field(repr=False)
+    count: int  # of polynomials
+    worth: float
+    in_files: bool = True  # whether a key file holds it, and so it may be met as text
+
+    def forms(self, secret: str) -> Iterator[Pattern]:
+        shortest = ceil(EVIDENCE / self.worth * len(self.data) / (self.count * DEGREE))
+        yield Pattern(secret, Form("packed"), self.data, shortest, if_decayed=False)
+        if self.in_files:
+            for text in *hex_forms(secret, self.data), *base64_forms(secret, self.data):
+                form = Form(f"packed, {text.form}", is_text=True)
+                characters = ceil(shortest * len(text.data) / len(self.data))
+                yield Text(secret, form, text.data, characters, punctuation=b"+/-_")
+
+
+def words(secret: str, form: str, values: list[int], bits: int, worth: float) -> Pattern:
+    data, shortest = array(WORDS[bits], values).tobytes(), ceil(EVIDENCE / worth) * bits // 8
+    return Pattern(secret, Form(form), data, shortest, if_decayed=False)
