@@ -84,33 +84,39 @@ class MlDsa(ModuleLatticeKind):
             yield Secret(name, Vector(RING, vector, worth), gives_away)
 
     def after(self, message: bytes, signature: bytes, hash: str | None) -> Iterator[Secret]:
-        """The values of Algorithm 7's last round, for a signature with an empty context."""
+        """The signature must have an empty context, and no pre-hash."""
         p = SETS[self.name]
         try:
             p.verifier.from_public_bytes(self.public).verify(signature, message)
         except Forged:
             raise InvalidSignature from None
+        values = self.last_round(signature)
+
+        # z is public and differs from y only by c·s1, so a coefficient of y tells no more than one
+        # of c·s1 does. That is a sum of τ coefficients of s1, and close to normal.
+        variance = p.tau * p.eta * (p.eta + 1) / 3
+        worth = log2(2 * pi * variance) / 2
+        packed = Packed(encode(values["y"], p.gamma1), p.l, worth, in_files=False)
+        yield Secret("y", packed, FROM_A_MASK, Role.NONCE)
+        for name, polynomials in values.items():
+            vector = Vector(RING, polynomials, worth, is_transformed=name == "y")
+            yield Secret(name, vector, FROM_A_MASK, Role.NONCE)
+
+        # The seed of the masks is known only if the signature is deterministic, with rnd = 0.
+        mu = shake_256(self._tr + bytes(2) + message).digest(64)
+        mask_seed = shake_256(self._key + bytes(32) + mu).digest(64)
+        yield Secret("rho''", mask_seed, FROM_A_MASK, Role.NONCE)
+
+    def last_round(self, signature: bytes) -> dict[str, list[list[int]]]:
+        """The secret vectors of the round of Algorithm 7 that made this signature, by name."""
+        p = SETS[self.name]
         c_tilde, z, _ = cut(signature, p.challenge_size, p.l * encoded_size(p.gamma1))
         c_hat = RING.ntt(sample_in_ball(c_tilde, p.tau))
         cs1, cs2 = (
             [RING.inverse_ntt(list(map(mul, c_hat, RING.ntt(each)))) for each in vector]
             for vector in (self._s1, self._s2)
         )
-        y = list(map(subtract, decode(z, p.gamma1), cs1))
-
-        # z is public and differs from y only by c·s1, so a coefficient of y tells no more than one
-        # of c·s1 does. That is a sum of τ coefficients of s1, and close to normal.
-        variance = p.tau * p.eta * (p.eta + 1) / 3
-        worth = log2(2 * pi * variance) / 2
-        packed = Packed(encode(y, p.gamma1), p.l, worth, in_files=False)
-        yield Secret("y", packed, FROM_A_MASK, Role.NONCE)
-        for name, vector in ("y", y), ("c·s1", cs1), ("c·s2", cs2):
-            yield Secret(name, Vector(RING, vector, worth), FROM_A_MASK, Role.NONCE)
-
-        # The seed of the masks is known only if the signature is deterministic, with rnd = 0.
-        mu = shake_256(self._tr + bytes(2) + message).digest(64)
-        mask_seed = shake_256(self._key + bytes(32) + mu).digest(64)
-        yield Secret("rho''", mask_seed, FROM_A_MASK, Role.NONCE)
+        return {"y": list(map(subtract, decode(z, p.gamma1), cs1)), "c·s1": cs1, "c·s2": cs2}
 
 
 def seeds_from(seed: bytes, p: Parameters) -> list[bytes]:

@@ -25,6 +25,14 @@ class ModuleLatticeKind(Pkcs8Kind):
     """A subclass takes the expanded key apart in `open`, which sets `public`."""
 
     seed_size: ClassVar[int]
+    sought = (
+        "secret vectors packed as in a key file, or as coefficients in words, signed or modulo q",
+        "their NTTs, signed, modulo q, in Montgomery form or unreduced, also in AVX2's order",
+    )
+    missed = (
+        "an NTT in another order, or left unreduced in another way than by the reference code",
+        "the seeds of a key whose file has only the expanded key",
+    )
 
     def __init__(self, source: Source, name: str, seed: bytes, expanded: bytes) -> None:
         """Either `seed` or `expanded` may be empty."""
@@ -53,8 +61,16 @@ class ModuleLatticeKind(Pkcs8Kind):
         return cls.seed_size, cls.expanded_size(name)
 
     @classmethod
-    def new_private(cls, name: str) -> bytes:
-        return SEED_TAG + bytes([cls.seed_size]) + os.urandom(cls.seed_size)
+    def new_raw(cls, name: str) -> bytes:
+        return os.urandom(cls.seed_size)
+
+    @classmethod
+    def private_field(cls, raw: bytes) -> bytes:
+        is_seed = len(raw) == cls.seed_size
+        return SEED_TAG + bytes([len(raw)]) + raw if is_seed else asn1.encode_der(raw)
+
+    def raw(self) -> bytes:
+        return self.seed or self.expanded
 
     @classmethod
     def decode(cls, source: Source, name: str, private: bytes) -> Self:

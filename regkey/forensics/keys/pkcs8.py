@@ -2,14 +2,14 @@
 
 import re
 from abc import abstractmethod
-from base64 import b64decode, b64encode
+from base64 import b64decode
 from collections.abc import Mapping
 from typing import Annotated, ClassVar, Self
 
 from cryptography.hazmat import asn1
 
 from ..._errors import InvalidKey
-from .kind import Kind, Source
+from .kind import Kind, Source, pem_of
 
 NIST_ALGORITHMS = bytes.fromhex("060960864801650304")  # an OID below 2.16.840.1.101.3.4
 PEM_KEY = re.compile(rb"-----BEGIN PRIVATE KEY-----([^-]*)")
@@ -67,38 +67,35 @@ class Pkcs8Kind(Kind):
 
     @classmethod
     @abstractmethod
-    def new_private(cls, name: str) -> bytes:
-        """The privateKey field of a new key."""
+    def new_raw(cls, name: str) -> bytes:
+        """The bare value of a new key."""
+
+    @classmethod
+    def private_field(cls, raw: bytes) -> bytes:
+        """PKCS#8's privateKey field for a bare value."""
+        return raw
 
     @classmethod
     def read(cls, source: Source) -> Self | None:
-        content, plain = source.content, source.plain
-        try:
-            der = der_in(content)
-            if plain and plain.type.lower() in cls.arcs and not HEADER.match(der):
-                der = der_in(plain.pem())  # libcrypto has decrypted it
-        except ValueError:
+        der, plain = der_in(source.content), source.plain
+        if plain and plain.type.lower() in cls.arcs and not HEADER.match(der):
+            der = der_in(plain.pem())  # libcrypto has decrypted it
+        if header := HEADER.match(der):
+            name = next((name for name in cls.arcs if cls._oid(name) == header[1]), None)
+            return cls._from_pkcs8(source, name, der) if name else None
+        if plain or (name := source.algorithm) not in cls.arcs:
             return None
-        oid = header[1] if (header := HEADER.match(der)) else None
-        if name := next((name for name in cls.arcs if cls._oid(name) == oid), None):
-            try:
-                info = asn1.decode_der(PrivateKeyInfo, der)
-            except ValueError:
-                raise damaged(name, "its PKCS#8 is cut short or malformed") from None
-            return cls.decode(source, name, info.key)
-        if source.algorithm in cls.arcs and len(content) in cls.bare_sizes(source.algorithm):
-            return cls.decode(source, source.algorithm, content)
-        return None
+        if (size := len(source.content)) not in (sizes := cls.bare_sizes(name)):
+            expected = " or ".join(f"{each:,}" for each in sizes)
+            raise InvalidKey(f"a bare key for {name} has {expected} bytes, not {size:,}.")
+        return cls.decode(source, name, source.content)
 
     @classmethod
     def generate(cls, algorithm: str) -> Self | None:
         if algorithm not in cls.arcs:
             return None
-        key, identifier = cls.new_private(algorithm), cls._identifier(algorithm)
-        info = PrivateKeyInfo(
-            version=0, algorithm=identifier, key=key, attributes=None, public=None
-        )
-        return cls.read(Source(pem(b"PRIVATE KEY", asn1.encode_der(info)), algorithm))
+        der = cls._to_pkcs8(algorithm, cls.new_raw(algorithm))
+        return cls.read(Source(pem_of("PRIVATE KEY", der), algorithm))
 
     def fits(self, algorithm: str) -> bool:
         return algorithm == self.name
@@ -113,7 +110,26 @@ class Pkcs8Kind(Kind):
     def public_pem(self) -> bytes:
         key = asn1.BitString(self.public, 0)
         info = PublicKeyInfo(algorithm=self._identifier(self.name), key=key)
-        return pem(b"PUBLIC KEY", asn1.encode_der(info))
+        return pem_of("PUBLIC KEY", asn1.encode_der(info))
+
+    def pkcs8(self) -> bytes:
+        der = der_in(self.source.content)
+        return der if HEADER.match(der) else self._to_pkcs8(self.name, self.raw())
+
+    @classmethod
+    def _from_pkcs8(cls, source: Source, name: str, der: bytes) -> Self:
+        try:
+            info = asn1.decode_der(PrivateKeyInfo, der)
+        except ValueError:
+            raise damaged(name, "its PKCS#8 is cut short or malformed") from None
+        return cls.decode(source, name, info.key)
+
+    @classmethod
+    def _to_pkcs8(cls, name: str, raw: bytes) -> bytes:
+        algorithm, key = cls._identifier(name), cls.private_field(raw)
+        return asn1.encode_der(
+            PrivateKeyInfo(version=0, algorithm=algorithm, key=key, attributes=None, public=None)
+        )
 
     @classmethod
     def _oid(cls, name: str) -> bytes:
@@ -129,10 +145,8 @@ def damaged(name: str, reason: str) -> InvalidKey:
 
 
 def der_in(content: bytes) -> bytes:
-    return b64decode(block[1]) if (block := PEM_KEY.search(content)) else content
-
-
-def pem(label: bytes, der: bytes) -> bytes:
-    text = b64encode(der)
-    lines = b"".join(text[at : at + 64] + b"\n" for at in range(0, len(text), 64))
-    return b"-----BEGIN %s-----\n%s-----END %s-----\n" % (label, lines, label)
+    """The first private key in PEM text, as far as it can be decoded. Other content is kept."""
+    if not (block := PEM_KEY.search(content)):
+        return content
+    digits = re.sub(rb"[^A-Za-z0-9+/]", b"", block[1])
+    return b64decode((digits[:-1] if len(digits) % 4 == 1 else digits) + b"==")

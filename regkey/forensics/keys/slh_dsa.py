@@ -32,6 +32,7 @@ SETS = {
 
 class SlhDsa(Pkcs8Kind):
     algorithms = tuple(SETS)
+    missed = ("the one-time keys that follow from SK.seed",)
     arcs = {name: (3, number) for number, name in enumerate(SETS, 20)}  # noqa: RUF012
 
     def __init__(self, source: Source, name: str, private: bytes) -> None:
@@ -50,9 +51,12 @@ class SlhDsa(Pkcs8Kind):
         return cls(source, name, private)
 
     @classmethod
-    def new_private(cls, name: str) -> bytes:
+    def new_raw(cls, name: str) -> bytes:
         seed, prf, public_seed = (os.urandom(SETS[name].n) for _ in range(3))
         return seed + prf + public_seed + Hypertree(SETS[name], public_seed).root(seed)
+
+    def raw(self) -> bytes:
+        return self._seed + self._prf + self.public
 
     def secrets(self) -> Iterator[Secret]:
         yield Secret("SK.seed", self._seed, THE_KEY)

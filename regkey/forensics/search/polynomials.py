@@ -5,12 +5,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from math import ceil, log2
 
-from .forms import Form, Limbs, Pattern, Text, base64_forms, hex_forms
+from .digits import Digits
+from .forms import Form, Pattern, Text, base64_forms, hex_forms
 from .rings import DEGREE, Polynomial, Ring
 from .secrets import Structured
 
 EVIDENCE = 64  # bits, for a hit
-WORDS = {8: "b", 16: "h", 32: "i"}  # the codes of `array`
+WORDS = {16: "h", 32: "i"}  # the codes of `array`
 
 
 @dataclass(frozen=True)
@@ -24,26 +25,28 @@ class Vector(Structured):
     ring: Ring
     polynomials: Sequence[Polynomial] = field(repr=False)
     worth: float
+    is_transformed: bool = True  # whether libraries keep its NTT
 
     def forms(self, secret: str) -> Iterator[Pattern]:
         yield from self._words(secret)
-        yield from self._transforms(secret)
+        if self.is_transformed:
+            yield from self._transforms(secret)
 
     def _words(self, secret: str) -> Iterator[Pattern]:
         q = self.ring.q
         signed = [value for polynomial in self.polynomials for value in polynomial]
+        is_small = max(map(abs, signed)) < 256
         for manner, values in (
             ("signed", signed),
             ("modulo q", [value % q for value in signed]),
             ("plus q", [value + q for value in signed]),
         ):
-            for bits in (bits for bits in WORDS if max(map(abs, values)) < 1 << bits - 1):
-                form = f"{bits}-bit words, {manner}"
-                if max(map(abs, signed)) >> 12:
-                    yield words(secret, form, values, bits, self.worth)
-                else:
-                    data = array("Q", [value % (1 << bits) for value in values]).tobytes()
-                    yield Limbs(secret, Form(form), data, if_decayed=False, width=bits, worth=2)
+            if is_small:  # the low bytes tell it, in words of any size
+                form, data = Form(f"coefficients, {manner}"), bytes(x % 256 for x in values)
+                yield Digits(secret, form, data, ceil(EVIDENCE / self.worth))
+            else:
+                form = Form(f"coefficients, {manner} in 4-byte words")
+                yield words(secret, form, values, 32, self.worth)
 
     def _transforms(self, secret: str) -> Iterator[Pattern]:
         ring, worth = self.ring, log2(self.ring.q)
@@ -56,8 +59,8 @@ class Vector(Structured):
             ("Montgomery, signed", [ring.centred(value << ring.word) for value in lazy]),
         ):
             for bits in (bits for bits in WORDS if bits >= ring.word):
-                yield words(secret, f"NTT, {bits}-bit words, {manner}", values, bits, worth)
-            form = f"NTT in AVX2's order, {ring.word}-bit words, {manner}"
+                yield words(secret, Form(f"NTT, {bits}-bit words, {manner}"), values, bits, worth)
+            form = Form(f"NTT in AVX2's order, {ring.word}-bit words, {manner}")
             yield words(secret, form, ring.in_avx2_order(values), ring.word, worth)
 
 
@@ -80,6 +83,6 @@ class Packed(Structured):
                 yield Text(secret, form, text.data, characters, punctuation=b"+/-_")
 
 
-def words(secret: str, form: str, values: list[int], bits: int, worth: float) -> Pattern:
+def words(secret: str, form: Form, values: list[int], bits: int, worth: float) -> Pattern:
     data, shortest = array(WORDS[bits], values).tobytes(), ceil(EVIDENCE / worth) * bits // 8
-    return Pattern(secret, Form(form), data, shortest, if_decayed=False)
+    return Pattern(secret, form, data, shortest, if_decayed=False)
