@@ -4,7 +4,7 @@ t0 is in the private key, but is no secret: signatures reveal it (section 6.1), 
 security does not rest on it.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from hashlib import shake_128, shake_256
 from math import log2, pi
 from operator import mul
@@ -15,7 +15,7 @@ from cryptography.hazmat.primitives.asymmetric import mldsa
 
 from ..._errors import InvalidSignature
 from ..search.forms import Role
-from ..search.polynomials import Packed, Vector
+from ..search.polynomials import Packed, Sampled, Vector
 from ..search.rings import DEGREE, Polynomial, add, fields, pack, subtract, unpack
 from ..search.rings import ML_DSA as RING
 from ..search.secrets import THE_KEY, Secret
@@ -23,6 +23,7 @@ from .module_lattice import ModuleLatticeKind, cut, sampled
 from .pkcs8 import damaged
 
 Q, D, T1_WIDTH = RING.q, 13, 10
+SHAKE_BLOCK = 136  # bytes. A polynomial of s1 or s2 seldom takes more than two blocks.
 
 FROM_S2 = "With t0, which signatures reveal, it gives the private key."
 FROM_K = "It gives the mask of each deterministic signature, and one mask gives the private key."
@@ -48,7 +49,8 @@ SETS = {
 
 class MlDsa(ModuleLatticeKind):
     algorithms, seed_size, has_nonces = tuple(SETS), 32, True
-    arcs = {name: (3, number) for number, name in enumerate(SETS, 17)}  # noqa: RUF012
+    arcs = {name: f"3.{number}" for number, name in enumerate(SETS, 17)}  # noqa: RUF012
+    missed = (*ModuleLatticeKind.missed, "a signature's w = A·y, and its rejected rounds")
 
     @classmethod
     def expanded_size(cls, name: str) -> int:
@@ -60,7 +62,7 @@ class MlDsa(ModuleLatticeKind):
         """Algorithm 6."""
         p = SETS[name]
         rho, rho_prime, key = seeds_from(seed, p)
-        s = [sample_secret(rho_prime, number, p.eta) for number in range(p.l + p.k)]
+        s = [sample_secret(stream, p.eta) for stream in secret_streams(rho_prime, p)]
         return key_pair(rho, key, s[: p.l], s[p.l :], p.eta)[1]
 
     def open(self) -> None:
@@ -75,8 +77,12 @@ class MlDsa(ModuleLatticeKind):
     def secrets(self) -> Iterator[Secret]:
         p = SETS[self.name]
         if self.seed:
+            rho_prime = seeds_from(self.seed, p)[1]
+            streams = [stream(2 * SHAKE_BLOCK) for stream in secret_streams(rho_prime, p)]
             yield Secret("seed", self.seed, THE_KEY)
-            yield Secret("rho'", seeds_from(self.seed, p)[1], THE_KEY)
+            yield Secret("rho'", rho_prime, THE_KEY)
+            yield Secret("s1", Sampled(streams[: p.l]), THE_KEY)
+            yield Secret("s2", Sampled(streams[p.l :]), FROM_S2)
         yield Secret("K", self._key, FROM_K)
         worth = log2(2 * p.eta + 1)
         for name, vector, gives_away in ("s1", self._s1, THE_KEY), ("s2", self._s2, FROM_S2):
@@ -174,8 +180,13 @@ def sample_entry(rho: bytes, i: int, j: int) -> list[int]:
     return sampled(stream, lambda data: (y for x in fields(data, 24) if (y := x % (1 << 23)) < Q))
 
 
-def sample_secret(rho_prime: bytes, number: int, eta: int) -> list[int]:
-    """Algorithms 31 and 33: a polynomial of s1 or s2."""
-    stream, span = shake_256(rho_prime + number.to_bytes(2, "little")).digest, 2 * eta + 1
+def secret_streams(rho_prime: bytes, p: Parameters) -> list[Callable[[int], bytes]]:
+    """Algorithm 33: the output of SHAKE for each polynomial of s1, and then for each of s2."""
+    return [shake_256(rho_prime + i.to_bytes(2, "little")).digest for i in range(p.l + p.k)]
+
+
+def sample_secret(stream: Callable[[int], bytes], eta: int) -> list[int]:
+    """Algorithm 31: a polynomial of s1 or s2."""
+    span = 2 * eta + 1
     limit = 16 - 16 % span
     return sampled(stream, lambda data: (eta - x % span for x in fields(data, 4) if x < limit))

@@ -5,7 +5,7 @@ from hashlib import sha3_256, sha3_512, shake_128, shake_256
 from math import comb, log2
 from typing import NamedTuple
 
-from ..search.polynomials import Packed, Vector
+from ..search.polynomials import Packed, Sampled, Vector
 from ..search.rings import DEGREE, Polynomial, add, fields, pack, subtract, unpack
 from ..search.rings import ML_KEM as RING
 from ..search.secrets import THE_KEY, Secret
@@ -35,7 +35,7 @@ SETS = {
 
 class MlKem(ModuleLatticeKind):
     algorithms, seed_size = tuple(SETS), 64
-    arcs = {name: (4, number) for number, name in enumerate(SETS, 1)}  # noqa: RUF012
+    arcs = {name: f"4.{number}" for number, name in enumerate(SETS, 1)}  # noqa: RUF012
 
     @classmethod
     def expanded_size(cls, name: str) -> int:
@@ -46,7 +46,7 @@ class MlKem(ModuleLatticeKind):
         """Algorithms 13 and 16."""
         (k, eta), (d, z) = SETS[name], cut(seed, 32)
         rho, sigma = seeds_from(d, k)
-        noise = [RING.ntt(sample_noise(sigma, number, eta)) for number in range(2 * k)]
+        noise = [RING.ntt(sample_noise(stream, eta)) for stream in noise_streams(sigma, k, eta)]
         s_hat, e_hat = noise[:k], noise[k:]
         public = encode(list(map(add, times_matrix(rho, s_hat), e_hat))) + rho
         return encode(s_hat) + public + sha3_256(public).digest() + z
@@ -66,8 +66,11 @@ class MlKem(ModuleLatticeKind):
     def secrets(self) -> Iterator[Secret]:
         k, eta = SETS[self.name]
         if d := self.seed[:32]:
+            streams = noise_streams(sigma := seeds_from(d, k)[1], k, eta)
             yield Secret("d", d, THE_KEY)
-            yield Secret("sigma", seeds_from(d, k)[1], THE_KEY)
+            yield Secret("sigma", sigma, THE_KEY)
+            yield Secret("s", Sampled(streams[:k]), THE_KEY)
+            yield Secret("e", Sampled(streams[k:]), THE_KEY)
         yield Secret("z", self._z, FROM_Z)
         worth = 2 * eta - log2(comb(2 * eta, eta))  # of 0, the likeliest coefficient
         yield Secret("s", Packed(self._packed_s, k, log2(Q)), THE_KEY)
@@ -84,9 +87,13 @@ def encode(vector: Sequence[Polynomial]) -> bytes:
     return pack(([value % Q for value in each] for each in vector), WIDTH)
 
 
-def sample_noise(sigma: bytes, number: int, eta: int) -> list[int]:
-    """Algorithm 8, on the output of the PRF."""
-    stream = shake_256(sigma + bytes([number])).digest(64 * eta)
+def noise_streams(sigma: bytes, k: int, eta: int) -> list[bytes]:
+    """The output of the PRF for each polynomial of s, and then for each of e."""
+    return [shake_256(sigma + bytes([number])).digest(64 * eta) for number in range(2 * k)]
+
+
+def sample_noise(stream: bytes, eta: int) -> list[int]:
+    """Algorithm 8."""
     ones = [bits.bit_count() for bits in fields(stream, eta)]
     return subtract(ones[::2], ones[1::2])
 

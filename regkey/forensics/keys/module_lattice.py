@@ -30,7 +30,8 @@ class ModuleLatticeKind(Pkcs8Kind):
         "their NTTs, signed, modulo q, in Montgomery form or unreduced, also in AVX2's order",
     )
     missed = (
-        "an NTT in another order, or left unreduced in another way than by the reference code",
+        "an NTT in another order, in big-endian or 64-bit words, or left unreduced in another way "
+        "than by the reference code",
         "the seeds of a key whose file has only the expanded key",
     )
 

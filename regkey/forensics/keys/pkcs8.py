@@ -7,11 +7,12 @@ from collections.abc import Mapping
 from typing import Annotated, ClassVar, Self
 
 from cryptography.hazmat import asn1
+from cryptography.x509 import ObjectIdentifier
 
 from ..._errors import InvalidKey
 from .kind import Kind, Source, pem_of
 
-NIST_ALGORITHMS = bytes.fromhex("060960864801650304")  # an OID below 2.16.840.1.101.3.4
+NIST_ALGORITHMS = "2.16.840.1.101.3.4"
 PEM_KEY = re.compile(rb"-----BEGIN PRIVATE KEY-----([^-]*)")
 # A SEQUENCE that begins with a version and an AlgorithmIdentifier.
 HEADER = re.compile(rb"\x30(?:[^\x81\x82]|\x81.|\x82..)\x02\x01.\x30.(\x06\x09.{9})", re.DOTALL)
@@ -19,12 +20,12 @@ HEADER = re.compile(rb"\x30(?:[^\x81\x82]|\x81.|\x82..)\x02\x01.\x30.(\x06\x09.{
 
 @asn1.sequence
 class Algorithm:
-    oid: asn1.TLV
+    oid: ObjectIdentifier
 
 
 @asn1.sequence
 class Attribute:
-    oid: asn1.TLV
+    oid: ObjectIdentifier
     values: asn1.TLV
 
 
@@ -48,7 +49,7 @@ class PublicKeyInfo:
 class Pkcs8Kind(Kind):
     """A kind that reads its own PKCS#8, and so behaves the same with any libcrypto."""
 
-    arcs: ClassVar[Mapping[str, tuple[int, int]]]  # the last two numbers of each algorithm's OID
+    arcs: ClassVar[Mapping[str, str]]  # the end of each algorithm's OID
     public: bytes  # the public key, as its standard encodes it
 
     def __init__(self, source: Source, name: str) -> None:
@@ -81,9 +82,10 @@ class Pkcs8Kind(Kind):
         if plain and plain.type.lower() in cls.arcs and not HEADER.match(der):
             der = der_in(plain.pem())  # libcrypto has decrypted it
         if header := HEADER.match(der):
-            name = next((name for name in cls.arcs if cls._oid(name) == header[1]), None)
+            names = {asn1.encode_der(cls._identifier(name).oid): name for name in cls.arcs}
+            name = names.get(header[1])
             return cls._from_pkcs8(source, name, der) if name else None
-        if plain or (name := source.algorithm) not in cls.arcs:
+        if plain or (name := source.algorithm or "") not in cls.arcs:
             return None
         if (size := len(source.content)) not in (sizes := cls.bare_sizes(name)):
             expected = " or ".join(f"{each:,}" for each in sizes)
@@ -132,12 +134,8 @@ class Pkcs8Kind(Kind):
         )
 
     @classmethod
-    def _oid(cls, name: str) -> bytes:
-        return NIST_ALGORITHMS + bytes(cls.arcs[name])
-
-    @classmethod
     def _identifier(cls, name: str) -> Algorithm:
-        return Algorithm(oid=asn1.decode_der(asn1.TLV, cls._oid(name)))
+        return Algorithm(oid=ObjectIdentifier(f"{NIST_ALGORITHMS}.{cls.arcs[name]}"))
 
 
 def damaged(name: str, reason: str) -> InvalidKey:

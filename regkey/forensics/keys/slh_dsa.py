@@ -33,7 +33,7 @@ SETS = {
 class SlhDsa(Pkcs8Kind):
     algorithms = tuple(SETS)
     missed = ("the one-time keys that follow from SK.seed",)
-    arcs = {name: (3, number) for number, name in enumerate(SETS, 20)}  # noqa: RUF012
+    arcs = {name: f"3.{number}" for number, name in enumerate(SETS, 20)}  # noqa: RUF012
 
     def __init__(self, source: Source, name: str, private: bytes) -> None:
         super().__init__(source, name)

@@ -83,6 +83,17 @@ class Packed(Structured):
                 yield Text(secret, form, text.data, characters, punctuation=b"+/-_")
 
 
+@dataclass(frozen=True)
+class Sampled(Structured):
+    """A vector as the output of SHAKE that each of its polynomials is sampled from."""
+
+    streams: Sequence[bytes] = field(repr=False)
+
+    def forms(self, secret: str) -> Iterator[Pattern]:
+        form = Form("the SHAKE output that it is sampled from")
+        yield Pattern(secret, form, b"".join(self.streams), if_decayed=False)
+
+
 def words(secret: str, form: Form, values: list[int], bits: int, worth: float) -> Pattern:
     data, shortest = array(WORDS[bits], values).tobytes(), ceil(EVIDENCE / worth) * bits // 8
     return Pattern(secret, form, data, shortest, if_decayed=False)

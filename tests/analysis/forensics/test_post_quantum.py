@@ -4,7 +4,7 @@ import json
 import os
 import struct
 from functools import cache
-from hashlib import shake_256
+from hashlib import sha3_512, shake_256
 from pathlib import Path
 
 import pytest
@@ -13,7 +13,8 @@ from cryptography.hazmat.primitives import serialization
 import regkey
 from regkey.experiment import Capture, KnownKey
 from regkey.forensics import Chunk, Role
-from regkey.forensics.keys import ml_dsa, registry
+from regkey.forensics.keys import ml_dsa, registry, slh_dsa
+from regkey.forensics.keys.hypertree import Hypertree
 from regkey.forensics.keys.kind import Source
 from regkey.forensics.search import rings
 from regkey.forensics.search.polynomials import Vector
@@ -90,6 +91,9 @@ def test_each_layout_of_a_key_file_gives_the_same_key(algorithm):
     assert loaded(pkcs8(algorithm, seed, attributes)).public == key.public
     for bare in key.seed, key.expanded:
         assert loaded(bare, algorithm).public == key.public
+        assert loaded(loaded(bare, algorithm).pkcs8()).raw() == bare
+    with pytest.raises(regkey.InvalidKey, match=f"has {len(key.seed)} or .* bytes, not 31"):
+        loaded(bytes(range(200, 231)), algorithm)
     with pytest.raises(regkey.InvalidKey, match=f"not for ml-dsa-87. Choose from: {algorithm}"):
         loaded(pkcs8(algorithm, seed), "ml-dsa-87")
 
@@ -115,6 +119,15 @@ def test_an_expanded_key_is_found_as_bytes_and_as_text(algorithm, names):
     expanded = keys(algorithm)[0].expanded
     for data in expanded, expanded.hex().encode(), der.pem("PRIVATE KEY", expanded).encode():
         assert {hit.secret for hit in hits_in(data, algorithm)} == names
+
+
+def test_what_key_generation_derives_from_the_seed_is_found():
+    seeds = shake_256(keys(DSA)[0].seed + bytes([4, 4])).digest(128)
+    stream = shake_256(seeds[32:96] + bytes([4, 0])).digest(136)
+    assert {hit.secret for hit in hits_in(seeds + stream, DSA)} == {"rho'", "K", "s2"}
+    seeds = sha3_512(keys(KEM)[0].seed[:32] + bytes([3])).digest()
+    stream = shake_256(seeds[32:] + bytes([2])).digest(128)
+    assert {hit.secret for hit in hits_in(seeds + stream, KEM)} == {"sigma", "s"}
 
 
 def test_the_public_parts_of_an_expanded_key_are_no_hit():
@@ -204,6 +217,21 @@ def test_the_mask_of_each_of_nists_signatures_is_one_that_its_signer_drew(vector
 def test_a_kem_key_does_not_sign():
     with pytest.raises(regkey.Error, match="ml-kem-768 does not sign"):
         hits_in(b"", KEM, signatures=[(b"", b"")])
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "root"),
+    [
+        ("slh-dsa-sha2-128f", "3b56e816847f000386aeec2e2bb9e1b5"),
+        ("slh-dsa-sha2-192f", "9236ccebbb3a90ac2452dd89de49dab1340ec02419a2870e"),
+        ("slh-dsa-shake-128f", "a90e4715b9a925c332801767fd786371"),
+    ],
+)
+def test_slh_dsa_has_the_root_that_openssl_derives(algorithm, root):
+    """Each root is from `openssl genpkey -pkeyopt hexseed:000102...`, in version 3.6."""
+    p = slh_dsa.SETS[algorithm]
+    seeds = bytes(range(3 * p.n))
+    assert Hypertree(p, seeds[2 * p.n :]).root(seeds[: p.n]).hex() == root
 
 
 def test_only_the_first_half_of_an_slh_dsa_key_is_secret():
