@@ -16,6 +16,7 @@ from .exact import Search
 from .findings import Findings, Hit
 from .forms import BASE64, HEX, UPPER_CASE_HEX, Limbs, Pattern
 from .matchers import RUNS_PER_CALL, Match, hit_of, owned
+from .passages import Passage
 
 MOST_DECAY = 0.5
 MOST_BYTES = 1 << 18  # of patterns. A P-256 nonce takes 1,000, and an RSA-4096 key 50,000
@@ -103,7 +104,9 @@ class DamageMatcher:
         while position[0] < len(chunk.data):
             data = chunk.data, len(chunk.data), position
             for hit in hits[0 : lib.damaged_find(self._index, EVIDENCE, *data, hits, len(hits))]:
-                yield hit.pattern, self._stretch(chunk, hit)
+                pattern = self._patterns[hit.pattern]
+                if not isinstance(pattern, Passage) or pattern.suffices(hit.start, hit.end):
+                    yield hit.pattern, self._stretch(chunk, hit)
 
     def matches(self, chunk: Chunk, shortest: Handle) -> Iterator[Match]:
         for pattern, hit in self.stretches(chunk):
@@ -136,7 +139,7 @@ class DamageSearch:
         # The control: a search that cannot find the values would call every dump clean. Decay
         # leaves at least this share of the evidence that an unharmed copy gives.
         least = EVIDENCE / (1 - rate) ** 1.5
-        for secret, data in {p.secret: p.data for p in reversed(patterns)}.items():
+        for secret, data in {p.secret: p.data for p in patterns[::-1] if p.if_decayed}.items():
             if not any(hit.evidence >= least for _, hit in matcher.stretches(Chunk(0, data))):
                 raise Error(f"{secret} is too short or too regular to be found at this decay.")
 

@@ -12,6 +12,7 @@ from .digits import DigitMatcher, Digits
 from .findings import Findings, Hit, Listing, counted
 from .forms import Limbs, Pattern, Text
 from .matchers import ByteMatcher, LimbMatcher, Match, Matcher, TextMatcher
+from .passages import Passage, PassageMatcher
 
 BLOCK = 1 << 18  # bytes that a core searches at a time, in up to six times as much memory
 BYTES_PER_PASS = 8_000_000  # of patterns: their index takes 200 MiB
@@ -19,6 +20,7 @@ BYTES_PER_PASS = 8_000_000  # of patterns: their index takes 200 MiB
 
 # Where two of them explain the same bytes equally well, the first is believed.
 MATCHERS: dict[type[Pattern], Callable[[list[Any]], Matcher]] = {
+    Passage: PassageMatcher,
     Pattern: ByteMatcher,
     Text: TextMatcher,
     Limbs: LimbMatcher,
