@@ -274,12 +274,16 @@ TUNED static size_t next_look_tuned(struct filter filter, const uint8_t *spread,
 	for (at += at % LONG_STRIDE; at < end; at += TILE) {
 		lanes first = word_hashes(spread + at),
 		      second = word_hashes(spread + at + TILE / 2);
-		lanes beyond = word_hashes(spread + at + TILE);
-		lanes words[LONG_SPAN / 8] = { every_other(first, second, false),
-					       every_other(first, second, true) };
-		lanes sum = ROTATED_IN(words[0], words[1]);
-		unsigned int even = filter_has_lanes(filter, sum), odd;
+		lanes beyond = word_hashes(spread + at + TILE), words[LONG_SPAN / 8], sum;
+		__m256i any = (__m256i)(first | second | beyond);
+		unsigned int even, odd;
 
+		if (_mm256_testz_si256(any, any))
+			continue;
+		words[0] = every_other(first, second, false);
+		words[1] = every_other(first, second, true);
+		sum = ROTATED_IN(words[0], words[1]);
+		even = filter_has_lanes(filter, sum);
 #pragma GCC unroll 4
 		for (unsigned int i = 2; i < LONG_SPAN / 8; i++) {
 			words[i] = advanced(words[i - 2], beyond, i - 2);

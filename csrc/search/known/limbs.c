@@ -27,7 +27,7 @@
  * until this many bits have differed. Two wide limbs can be a hit, so one wide difference suffices.
  */
 #define ANCHOR_ONES 17
-#define ANCHOR_STEPS 10
+#define ANCHOR_STEPS 12
 #define WIDE_ONES 10
 #define WIDE_BITS 28
 
@@ -82,11 +82,21 @@ static inline uint32_t first_hash(const uint8_t *at, size_t distance)
 	       (distance == NEAR ? NEAR_FACTOR : 1);
 }
 
+/* The bits that differ. A change of sign sets a long run of them, which tells only where it ends.
+ */
+static ALWAYS_INLINE int telling_ones(uint64_t differing)
+{
+	int ones = __builtin_popcountll(differing);
+	int edges = __builtin_popcountll(differing ^ (differing << 1 | differing >> 63));
+
+	return ones > edges + 8 ? edges : ones;
+}
+
 /* The key of the anchor at `at`. Returns 0 if there is none. */
 static ALWAYS_INLINE uint64_t anchor_key(const uint8_t *at, const uint8_t *end, size_t distance)
 {
 	uint64_t first = difference(at, distance), key;
-	int zeros = __builtin_ctzll(first | 1ULL << 63), ones = __builtin_popcountll(first);
+	int zeros = __builtin_ctzll(first | 1ULL << 63), ones = telling_ones(first);
 
 	key = ((first >> zeros) + distance) * MIX;
 	if (!first || (ones >= WIDE_ONES && first >> zeros >> (WIDE_BITS - 1)))
@@ -95,7 +105,7 @@ static ALWAYS_INLINE uint64_t anchor_key(const uint8_t *at, const uint8_t *end, 
 		uint64_t next = difference(at, distance);
 
 		key = (key ^ key >> 29 ^ (next >> zeros | next << (-zeros & 63))) * MIX;
-		if ((ones += __builtin_popcountll(next)) >= ANCHOR_ONES)
+		if ((ones += telling_ones(next)) >= ANCHOR_ONES)
 			return key;
 	}
 	return 0;
@@ -287,15 +297,20 @@ static const uint64_t looks_of[] = {
 	FAR_AT(16), NEAR_AROUND(24),
 };
 
-/* Asks the filter about each block. A block that repeats one word holds no limbs. */
+/*
+ * Asks the filter about each block. A block that repeats one word holds no limbs. A look that sees
+ * what the one before it saw is dropped: try_anchor() finds the words from either.
+ */
 static void judge(struct filter firsts, const uint8_t *block, size_t count, uint16_t *verdicts)
 {
 	for (; count--; block += BLOCK, verdicts++) {
 		*verdicts = 0;
 		if (!(difference(block, 8) | difference(block + 8, 8) | difference(block + 16, 8)))
 			continue;
-		for (int i = 0; i < 8; i++)
-			*verdicts |= filter_has(firsts, first_hash(block + i, FAR)) << i;
+		for (uint32_t i = 0, last = 0, hash; i < 8; i++, last = hash) {
+			hash = first_hash(block + i, FAR);
+			*verdicts |= (filter_has(firsts, hash) & (hash != last)) << i;
+		}
 		for (int i = 1; i <= 3; i++)
 			*verdicts |= filter_has(firsts, first_hash(block + 8 * i, NEAR))
 				     << (7 + 2 * i);
@@ -324,7 +339,7 @@ TUNED static inline lanes first_hashes(lanes low, lanes high)
 TUNED static void judge_tuned(struct filter firsts, const uint8_t *block, size_t count,
 			      uint16_t *verdicts)
 {
-	const lanes each_offset = 0x03020100 + (lanes){ 0, 1, 2, 3, 4, 5, 6, 7 } * 0x01010101;
+	const lanes each = { 0, 1, 2, 3, 4, 5, 6, 7 }, each_offset = 0x03020100 + each * 0x01010101;
 	const lanes is_far = { 0, 0, ~0u, 0, ~0u, 0, 0, 0 },
 		    is_near = { 0, ~0u, 0, ~0u, 0, ~0u, 0, 0 };
 
@@ -332,7 +347,7 @@ TUNED static void judge_tuned(struct filter firsts, const uint8_t *block, size_t
 		lanes next = lanes_at(block + 8), differences = lanes_at(block) ^ next;
 		__m256i head = _mm256_permute4x64_epi64((__m256i)differences, 0x44);
 		lanes pairs = next ^ (lanes)_mm256_slli_epi64((__m256i)next, 32), unaligned,
-		      aligned;
+		      aligned, last;
 
 		if (_mm256_testz_si256((__m256i)differences, _mm256_set_epi64x(0, -1, -1, -1))) {
 			*verdicts = 0;
@@ -341,6 +356,9 @@ TUNED static void judge_tuned(struct filter firsts, const uint8_t *block, size_t
 		unaligned = first_hashes(
 			(lanes)_mm256_shuffle_epi8(head, (__m256i)each_offset),
 			(lanes)_mm256_shuffle_epi8(head, (__m256i)(each_offset + 0x04040404)));
+		last = (lanes)_mm256_permutevar8x32_epi32((__m256i)unaligned, (__m256i)(each - 1)) &
+		       (lanes)(each != 0);
+		unaligned &= (lanes)(unaligned != last);
 		aligned = first_hashes((differences & is_far) | (pairs & is_near),
 				       (lanes)_mm256_srli_epi64((__m256i)differences, 32) & is_far);
 		*verdicts = filter_has_lanes(firsts, unaligned) |

@@ -3,6 +3,8 @@
 #include <stdbool.h>
 #include <string.h>
 
+#include "tuned.h"
+
 #define EACH_BYTE 0x0101010101010101ULL
 #define UNICODE_ESCAPE ('\\' << 24 | 'u' << 16 | '0' << 8 | '0')
 
@@ -14,30 +16,93 @@ static const bool is_separator[256] = {
 	[':' ... '@'] = true, ['[' ... '`'] = true,   ['{' ... '~'] = true,
 };
 
-/* Adds data[at..end) to the `count` that are kept. */
-static size_t squeeze(const uint8_t *data, size_t at, size_t end, uint8_t *kept, uint32_t *offsets,
-		      size_t count)
-{
-	for (uint32_t recent = 0; at < end; at++) {
-		uint8_t byte = data[at], previous = (uint8_t)recent;
+struct squeezed {
+	uint8_t *kept;
+	uint32_t *offsets;
+	size_t count;
+};
 
-		recent = byte ? recent << 8 | byte : recent;
-		if ((byte | 0x20) == 'x') {
-			count -= previous == '0' && count;
-		} else if (recent == UNICODE_ESCAPE && byte) {
-			count -= 2;
-		} else if (previous != '\\' || (byte != 'n' && byte != 'r' && byte != 't')) {
-			kept[count] = byte & alphanumeric[byte];
-			offsets[count] = (uint32_t)at;
-			count += !is_separator[byte];
-		}
+/* Adds data[at]. `recent` has the last four bytes that were not 0, and is returned up to date. */
+static inline uint32_t add_byte(struct squeezed *text, const uint8_t *data, size_t at,
+				uint32_t recent)
+{
+	uint8_t byte = data[at], previous = (uint8_t)recent;
+
+	recent = byte ? recent << 8 | byte : recent;
+	if ((byte | 0x20) == 'x') {
+		text->count -= previous == '0' && text->count;
+	} else if (recent == UNICODE_ESCAPE && byte) {
+		text->count -= 2;
+	} else if (previous != '\\' || (byte != 'n' && byte != 'r' && byte != 't')) {
+		text->kept[text->count] = byte & alphanumeric[byte];
+		text->offsets[text->count] = (uint32_t)at;
+		text->count += !is_separator[byte];
 	}
-	return count;
+	return recent;
 }
+
+/* Adds data[at..end), and returns the new count. */
+static size_t squeeze(struct squeezed text, const uint8_t *data, size_t at, size_t end)
+{
+	for (uint32_t recent = 0; at < end; at++)
+		recent = add_byte(&text, data, at, recent);
+	return text.count;
+}
+
+#ifdef HAS_TUNED
+typedef unsigned char bytes __attribute__((vector_size(16)));
+
+/* The places of the bits that are set in each byte. */
+static uint8_t set_bits[256][8];
+
+__attribute__((constructor)) static void list_set_bits(void)
+{
+	for (unsigned int byte = 0; byte < 256; byte++)
+		for (unsigned int rest = byte, i = 0; rest; rest &= rest - 1)
+			set_bits[byte][i++] = (uint8_t)__builtin_ctz(rest);
+}
+
+TUNED static inline unsigned int flags_of(bytes truths)
+{
+	return _mm_movemask_epi8((__m128i)truths) & 0xff;
+}
+
+/* Takes 8 bytes at a time, wherever no prefix or escape is near. */
+TUNED static size_t squeeze_tuned(struct squeezed text, const uint8_t *data, size_t at, size_t end)
+{
+	uint32_t recent = 0;
+
+	for (; at + 8 <= end; at += 8) {
+		bytes next = (bytes)_mm_loadl_epi64((const void *)(data + at));
+		bytes before = (bytes)_mm_cvtsi32_si128((int)recent), lower = next | 0x20;
+		bytes is_alphanumeric = (bytes)((next - '0' < 10) | (lower - 'a' < 26));
+		bytes is_ascii = (bytes)((next == 0) | (next - '\t' < 5) | (next - ' ' < 95));
+		unsigned int kept = flags_of(is_alphanumeric | ~is_ascii),
+			     used = flags_of((bytes)(next != 0));
+		__m128i places = _mm_loadl_epi64((const void *)set_bits[kept]);
+
+		if (flags_of((bytes)((lower == 'x') | (next == '\\') | (before == '\\')))) {
+			for (size_t i = 0; i < 8; i++)
+				recent = add_byte(&text, data, at + i, recent);
+			continue;
+		}
+		_mm_storel_epi64((void *)(text.kept + text.count),
+				 _mm_shuffle_epi8((__m128i)(next & is_alphanumeric), places));
+		_mm256_storeu_si256((void *)(text.offsets + text.count),
+				    (__m256i)((lanes)_mm256_cvtepu8_epi32(places) + (uint32_t)at));
+		text.count += __builtin_popcount(kept);
+		recent = used ? data[at + 31 - __builtin_clz(used)]
+			      : recent; /* the others cannot matter */
+	}
+	for (; at < end; at++)
+		recent = add_byte(&text, data, at, recent);
+	return text.count;
+}
+#endif
 
 size_t text_squeeze(const uint8_t *data, size_t size, uint8_t *kept, uint32_t *offsets)
 {
-	return squeeze(data, 0, size, kept, offsets, 0);
+	return BEST(squeeze, (struct squeezed){ kept, offsets, 0 }, data, 0, size);
 }
 
 /* Whether 8 bytes are ASCII, and not all below a tab. */
@@ -66,7 +131,7 @@ size_t text_squeeze_memory(const uint8_t *data, size_t size, uint8_t *kept, uint
 		while (at + 8 <= size && may_be_text(data + at))
 			at += 8;
 		done = at + 7 < size ? at + 7 : size;
-		count = squeeze(data, start, done, kept, offsets, count);
+		count = BEST(squeeze, (struct squeezed){ kept, offsets, count }, data, start, done);
 	}
 	return count;
 }

@@ -15,8 +15,7 @@ from .matchers import ByteMatcher, LimbMatcher, Match, Matcher, TextMatcher
 from .passages import Passage, PassageMatcher
 
 BLOCK = 1 << 18  # bytes that a core searches at a time, in up to six times as much memory
-BYTES_PER_PASS = 8_000_000  # of patterns: their index takes 200 MiB
-
+BYTES_PER_PASS = 1 << 22  # of patterns, which take 80 MiB with their index
 
 # Where two of them explain the same bytes equally well, the first is believed.
 MATCHERS: dict[type[Pattern], Callable[[list[Any]], Matcher]] = {
