@@ -45,10 +45,11 @@ class Curve:
         """The short name that curve.h gives a point, from its x or from all of it."""
         return int.from_bytes(x[self.size - 8 : self.size])
 
-    def sweep_for(self, point: bytes, width: int) -> Handle:
-        if not (sweep := ffi.gc(lib.sweep_new(self.handle, width, point), lib.sweep_free)):
+    def sweep_for(self, points: list[bytes], width: int) -> Handle:
+        sweep = lib.sweep_new(self.handle, width, b"".join(points), len(points))
+        if not sweep:
             raise Error("the key's curve is too big to be searched on, or memory is short.")
-        return sweep
+        return ffi.gc(sweep, lib.sweep_free)
 
     def mark_multiples(self, windows: bytes) -> "array[int]":
         """The mark of v·G for each little-endian v."""
@@ -63,7 +64,7 @@ class Curve:
 
     @cached_property
     def _any_sweep(self) -> Handle:
-        return self.sweep_for(self.combine(3**160) or b"", self.size)
+        return self.sweep_for([], self.size)
 
     def random_windows(self, data: bytes, step: int) -> "array[int]":
         return random_windows(data, self.size, step)

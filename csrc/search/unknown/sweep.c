@@ -6,6 +6,7 @@
  * where each step comes from a table, by i and b_i. The T_i keep the steps finite, and any w of
  * them in a row add up to nothing. So U_(i+w) - U_i = 256^i v_i * G, which has the x of 256^i * Q
  * just where v_i is d or n - d. To compare the two takes three multiplications and no inversion.
+ * Each further Q takes one multiplication more.
  *
  * Many walks advance together, four to a vector, so that their affine additions share one
  * inversion.
@@ -25,10 +26,10 @@
 /* A point is the limbs of x, and then those of y. */
 struct sweep {
 	struct field field;
-	size_t width;
-	vector start[2 * MAX_LIMBS]; /* U_0 */
-	element targets[ROWS];	     /* the x of 256^i * Q */
-	int64_t *steps;		     /* a point for each row and byte, in one lane */
+	size_t width, points;
+	vector start[2 * MAX_LIMBS];		 /* U_0 */
+	element targets[ROWS][SWEEP_POINTS_MAX]; /* the x of 256^i * Q */
+	int64_t *steps;				 /* a point for each row and byte, in one lane */
 };
 
 struct walk {
@@ -92,25 +93,27 @@ FOR_EACH_CPU static void fetch_steps(const struct sweep *sweep, vector *out, con
 	}
 }
 
-/* Zero where a - b has the given x: the formula for that x, without its division. */
-UNROLLED void compare_on(const struct field *f, int limbs, vector *out, const vector *a,
-			 const vector *b, const vector *x)
+/* out[i] is zero where a - b has the x in targets[i]: its formula, without the division. */
+UNROLLED void compare_on(const struct field *f, int limbs, element *out, const vector *a,
+			 const vector *b, const element *targets, size_t count)
 {
-	element run, rise, xs;
+	element run, rise, xs, term;
 
 	subtract(f, limbs, run, a, b);
 	add(f, limbs, rise, a + limbs, b + limbs);
 	add(f, limbs, xs, a, b);
-	add(f, limbs, xs, xs, x);
 	if (f->is_binary) {
 		add(f, limbs, xs, xs, f->a);
 		add(f, limbs, rise, rise, b);
-		add(f, limbs, out, rise, run);
+		add(f, limbs, term, rise, run);
 	}
 	f->multiply(f, run, run, run);
-	f->multiply(f, rise, rise, f->is_binary ? out : rise);
-	f->multiply(f, xs, xs, run);
-	subtract(f, limbs, out, rise, xs);
+	f->multiply(f, rise, rise, f->is_binary ? term : rise);
+	for (size_t i = 0; i < count; i++) {
+		add(f, limbs, term, xs, targets[i]);
+		f->multiply(f, term, term, run);
+		subtract(f, limbs, out[i], rise, term);
+	}
 }
 
 /* Tries the window at `row` of each walk that has one there. Returns the new end of `found`. */
@@ -122,7 +125,7 @@ FOR_EACH_CPU static uint32_t *try_windows(const struct sweep *sweep, const struc
 	const vector *after = points_after(room, row + sweep->width);
 	const struct field *f = &sweep->field;
 	size_t compared = SIZE_MAX;
-	element difference;
+	element differences[SWEEP_POINTS_MAX];
 
 	for (size_t i = 0; i < count; i++) {
 		const size_t at = i / LANES * room->point_limbs;
@@ -130,13 +133,18 @@ FOR_EACH_CPU static uint32_t *try_windows(const struct sweep *sweep, const struc
 		if (*walks[i].next != walks[i].start + row)
 			continue;
 		if (compared != at && f->limbs == 9)
-			compare_on(f, 9, difference, after + at, before + at, sweep->targets[row]);
+			compare_on(f, 9, differences, after + at, before + at, sweep->targets[row],
+				   sweep->points);
 		else if (compared != at)
-			compare_on(f, f->limbs, difference, after + at, before + at,
-				   sweep->targets[row]);
+			compare_on(f, f->limbs, differences, after + at, before + at,
+				   sweep->targets[row], sweep->points);
 		compared = at;
-		if (is_zero(f, difference, i % LANES))
-			*found++ = *walks[i].next;
+		for (size_t q = 0; q < sweep->points; q++) {
+			if (is_zero(f, differences[q], i % LANES)) {
+				*found++ = *walks[i].next;
+				break;
+			}
+		}
 		walks[i].next++;
 	}
 	return found;
@@ -280,7 +288,7 @@ static bool load_and_scale(const struct maker *m, vector *out, EC_POINT *point)
 
 /* Each row is a walk from T_i, in steps of 256^i * G. */
 static bool fill_table(struct sweep *sweep, const struct maker *m, const struct room *room,
-		       EC_POINT *g, EC_POINT *q)
+		       EC_POINT *g)
 {
 	const size_t size = room->point_limbs;
 	vector t[2 * MAX_LIMBS], back[2 * MAX_LIMBS], point[2 * MAX_LIMBS];
@@ -291,9 +299,6 @@ static bool fill_table(struct sweep *sweep, const struct maker *m, const struct 
 	for (size_t row = 0; row < ROWS; row++) {
 		const size_t at = row / LANES * size;
 
-		if (!load_and_scale(m, point, q))
-			return false;
-		copy(sweep->field.limbs, sweep->targets[row], point);
 		if (!load_and_scale(m, point, g))
 			return false;
 		for (size_t i = 0; i < size; i++) {
@@ -311,23 +316,37 @@ static bool fill_table(struct sweep *sweep, const struct maker *m, const struct 
 	return true;
 }
 
-struct sweep *sweep_new(const EC_GROUP *curve, size_t width, const uint8_t *coordinates)
+static bool add_target(struct sweep *sweep, const struct maker *m, const uint8_t *coordinates)
+{
+	EC_POINT *q = point_from(m->curve, coordinates);
+	vector point[2 * MAX_LIMBS];
+	size_t row;
+
+	for (row = 0; q && row < ROWS && load_and_scale(m, point, q); row++)
+		copy(sweep->field.limbs, sweep->targets[row][sweep->points], point);
+	sweep->points++;
+	EC_POINT_free(q);
+	return row == ROWS;
+}
+
+struct sweep *sweep_new(const EC_GROUP *curve, size_t width, const uint8_t *points, size_t count)
 {
 	struct sweep *sweep = calloc(1, sizeof(*sweep));
 	struct maker m = { sweep ? &sweep->field : NULL, curve, BN_CTX_new(), BN_new(), BN_new() };
 	EC_POINT *g = EC_POINT_dup(EC_GROUP_get0_generator(curve), curve);
-	EC_POINT *q = point_from(curve, coordinates);
 	struct room room = { 0 };
-	bool ok = sweep && m.context && m.x && m.y && g && q && width > 1 && width < ROWS &&
-		  field_init(&sweep->field, curve, m.context) && room_init(&room, sweep, ROWS, 1);
+	bool ok = sweep && m.context && m.x && m.y && g && count <= SWEEP_POINTS_MAX && width > 1 &&
+		  width < ROWS && field_init(&sweep->field, curve, m.context) &&
+		  room_init(&room, sweep, ROWS, 1);
 
 	if (ok) {
 		sweep->width = width;
 		sweep->steps = malloc(ROWS * 256 * room.point_limbs * sizeof(*sweep->steps));
-		ok = sweep->steps && fill_table(sweep, &m, &room, g, q);
+		ok = sweep->steps && fill_table(sweep, &m, &room, g);
 	}
+	for (size_t i = 0; ok && i < count; i++)
+		ok = add_target(sweep, &m, points + 2 * i * curve_size(curve));
 	free(room.steps);
-	EC_POINT_free(q);
 	EC_POINT_free(g);
 	BN_free(m.x);
 	BN_free(m.y);

@@ -6,22 +6,27 @@
 
 struct sweep;
 
+enum {
+	SWEEP_POINTS_MAX = 3
+};
+
 /*
- * For windows of `width` bytes, read little-endian. Returns NULL if memory is short, the curve is
- * too big, or Q is not on it. Threads may share a sweep.
+ * For windows of `width` bytes, read little-endian, and `count` points Q, end to end. Returns NULL
+ * if memory is short, the curve is too big, or a Q is not on it. Threads may share a sweep.
  */
-struct sweep *sweep_new(const struct ec_group_st *curve, size_t width, const uint8_t *q);
+struct sweep *sweep_new(const struct ec_group_st *curve, size_t width, const uint8_t *points,
+			size_t count);
 void sweep_free(struct sweep *sweep);
 
 /*
  * Tries the windows at `count` ascending offsets into `data`. Writes to `found`, which has room for
- * `count`, the offsets of those that are the key d or n - d, modulo n. Returns how many, or -1 if
- * memory is short.
+ * `count`, the offsets of those that are d or n - d, modulo n, for the key d of any Q. Returns how
+ * many, or -1 if memory is short.
  */
 long sweep_find(const struct sweep *sweep, const uint8_t *data, const uint32_t *offsets,
 		size_t count, uint32_t *found);
 
-/* The mark of v * G for each of `count` windows, end to end. Any Q will do. */
+/* The mark of v * G for each of `count` windows, end to end. It needs no Q. */
 bool sweep_mark(const struct sweep *sweep, const uint8_t *windows, size_t count, uint64_t *marks);
 
 #endif

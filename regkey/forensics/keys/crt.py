@@ -37,10 +37,10 @@ def montgomery_constants(primes: Primes) -> Iterator[tuple[str, Working]]:
                 f"2^{exponent} mod {name}",
                 Step(value, widths=LIBRARY_WIDTHS if 64 in own else limbs),
             )
-        # A smaller R has the low bits of these, down to the one word that most libraries keep.
+        # Most libraries keep only the lowest word of these, which is too little to factor n with.
         (bits,) = radix_sizes(p, 64)
         for sign, text in (-1, "-1"), (1, "1"):
-            yield f"{text}/{name} mod 2^{bits}", Step(pow(sign * p, -1, 1 << bits))
+            yield f"{text}/{name} mod 2^{bits}", Step(pow(sign * p, -1, 1 << bits), words=2)
 
 
 def radix_sizes(p: int, width: int) -> set[int]:

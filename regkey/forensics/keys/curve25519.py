@@ -9,7 +9,7 @@ from .._cffi import ffi, lib
 from .._curve import Curve
 from .clamped import EdDsa, Parameters, Xdh
 from .ec import Scalar
-from .targets import Found, Target
+from .targets import Found, Recognised, Target
 
 ED25519_HEADER = bytes.fromhex("302a300506032b6570032100")  # of a SubjectPublicKeyInfo
 X25519_HEADER = bytes.fromhex("302a300506032b656e032100")
@@ -54,6 +54,8 @@ def coordinate_in(public: bytes) -> int:
 class Scalar25519(Scalar):
     """Its public key gives u, and so a point up to its sign. That is all that a sweep needs."""
 
+    names = "scalar", "scalar"
+
     def __init__(self, u: int, *, is_hashed: bool) -> None:
         a, b = (3 - A * A) * THIRD % P, (2 * A**3 - 9 * A) * THIRD**3 % P
         numbers = P.to_bytes(32) + a.to_bytes(32) + b.to_bytes(32) + point_at(9) + L.to_bytes(32)
@@ -64,7 +66,6 @@ class Scalar25519(Scalar):
         super().__init__(curve, point)
         self.sizes, self.repairer = (255,), None
         self.hex_algorithm = "ed25519" if is_hashed else "x25519"
-        self._names = dict.fromkeys(self._names, "scalar")
         self._mark, self._is_hashed = curve.mark(point), is_hashed
         self.sought = "the seed and the scalar" if is_hashed else "the scalar, clamped or not"
         self.missed = (
@@ -83,8 +84,8 @@ class Scalar25519(Scalar):
             for i in (i for i, mark in enumerate(marks) if mark == self._mark):
                 scalar = scalars[i * width : (i + 1) * width]
                 is_seed = scalar != data[batch[i] : batch[i] + width]  # or `numbers` finds it
-                if is_seed and self.curve.combine(int.from_bytes(scalar, "little")) in self._names:
-                    yield batch[i], "seed" if self._is_hashed else "scalar"
+                if is_seed and self.factor_in(int.from_bytes(scalar, "little")):
+                    yield batch[i], Recognised("seed" if self._is_hashed else "scalar")
 
 
 def point_at(u: int) -> bytes:

@@ -16,7 +16,7 @@ from ..search.secrets import THE_KEY, Secret
 from .kind import LibcryptoKind
 from .plain import PlainKey
 from .schemes import Bip340, Ecdsa, LowSEcdsa, Scheme, Schnorr, Sm2, dsa_equation
-from .targets import Found, Target
+from .targets import Found, Recognised, Target
 from .working import inverse_secrets
 
 
@@ -108,7 +108,10 @@ def key_on(curve: str) -> PlainKey:
 
 
 class Scalar(Target):
-    sought = "d and n - d"
+    """Montgomery's form of d is d·R, the key of R·Q. One sweep looks for the keys of both."""
+
+    names = "d", "n - d"
+    sought = "d and n - d, plain or in Montgomery form"
     missed = "a nonce"
     hex_algorithm = "bip340"
 
@@ -116,13 +119,23 @@ class Scalar(Target):
         self.sizes = (curve.order.bit_length(),)
         self.curve, self.point = curve, point
         self.repairer = partial(EcRepair, curve, point)
-        self._sweep = cache(partial(curve.sweep_for, point))
-        self._names = {point: "d", curve.combine(0, -1, point): "n - d"}
+        radices = {1, *(1 << -(-self.sizes[0] // word) * word for word in (32, 64))}
+        self._factors = {
+            curve.combine(0, factor, point) or b"": factor
+            for radix in radices
+            for factor in (radix, -radix)
+        }
+        points = [multiple for multiple, factor in self._factors.items() if factor > 0]
+        self._sweep = cache(partial(curve.sweep_for, points))
 
     def numbers(self, data: bytes, offsets: "array[int]", width: int) -> Found:
         find = partial(lib.sweep_find, self._sweep(width), data, *c_offsets(offsets))
         for at in offsets_from(find, len(offsets)):
             value = int.from_bytes(data[at : at + width], "little")
-            if name := self._names.get(self.curve.combine(value)):
-                self.key = (-value if name == "n - d" else value) % self.curve.order
-                yield at, name
+            if factor := self.factor_in(value):
+                self.key = value * pow(factor, -1, self.curve.order) % self.curve.order
+                yield at, Recognised(self.names[factor < 0], is_montgomery=abs(factor) > 1)
+
+    def factor_in(self, value: int) -> int:
+        """±1 or ±R if the value is that multiple of the private key, and otherwise 0."""
+        return self._factors.get(self.curve.combine(value) or b"", 0)

@@ -21,7 +21,7 @@ from .crt import A_FACTOR, Primes, key_values, signature_values
 from .hashes import HASHES
 from .kind import LibcryptoKind
 from .plain import PlainKey
-from .targets import Found, Target
+from .targets import Found, Recognised, Target
 
 BITS = {f"rsa-{bits}": bits for bits in (1024, 2048, 3072, 4096)}
 OIDS = bytes.fromhex("06092a864886f70d0101")  # how those of PKCS #1 begin
@@ -118,4 +118,4 @@ class Factor(Target):
             factor = int.from_bytes(data[at : at + width], "little")
             if factor >> 8 * (width - 4):  # or a narrower window has it, without the zeros
                 self.key = max(factor, self.n // factor)
-                yield at, "p" if factor * factor > self.n else "q"
+                yield at, Recognised("p" if factor * factor > self.n else "q")

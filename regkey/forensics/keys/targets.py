@@ -3,10 +3,17 @@
 from abc import ABC, abstractmethod
 from array import array
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 from ..repair.repairer import Repairer
 
-Found = Iterator[tuple[int, str]]  # an offset, and the name of the secret there
+
+class Recognised(NamedTuple):
+    secret: str
+    is_montgomery: bool = False
+
+
+Found = Iterator[tuple[int, Recognised]]  # each with its offset
 
 
 class Target(ABC):

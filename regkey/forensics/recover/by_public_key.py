@@ -106,6 +106,11 @@ class PublicKeySearch:
 def placed(block: Joined[Chunk], seen: Sighting) -> tuple[object, Hit]:
     """A number that is read with its leading zeros and without them has one place: its low end."""
     chunk, offset = block.locate(seen.offset)
-    hit = Hit.within(chunk.place, chunk.address + offset, seen.size, seen.secret, seen.form)
+    form = (
+        replace(seen.form, text=f"Montgomery, {seen.form}")
+        if seen.what.is_montgomery
+        else seen.form
+    )
+    hit = Hit.within(chunk.place, chunk.address + offset, seen.size, seen.what.secret, form)
     low_end = hit.address + (hit.size if seen.is_big_endian else 0)
     return (hit.region, low_end, hit.secret, hit.form), hit

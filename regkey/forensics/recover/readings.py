@@ -11,7 +11,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 from .._arrays import c_offsets, offsets_from, random_windows
 from .._cffi import ffi, lib
-from ..keys.targets import Found, Target
+from ..keys.targets import Found, Recognised, Target
 from ..search.forms import BASE64, BIG_ENDIAN, HEX, LITTLE_ENDIAN, LITTLE_ENDIAN_HEX, Form
 
 T = TypeVar("T")
@@ -51,7 +51,7 @@ HEX_DIGITS = bytes(c in b"0123456789abcdefABCDEF" for c in range(256))
 class Sighting(NamedTuple):
     offset: int
     size: int
-    secret: str
+    what: Recognised
     form: Form
     is_big_endian: bool = False
 
@@ -187,7 +187,7 @@ def as_pem(target: Target, data: bytes) -> Iterator[Sighting]:
         text = re.sub(rb"\s|\\[rn]", b"", block[1])
         blocks.add(block.start(1), b64decode(text + b"A" * (-len(text) % 4)))
     for origin, seen in decoded(target, blocks):
-        yield Sighting(origin, seen.size * 4 // 3, seen.secret, BASE64)
+        yield Sighting(origin, seen.size * 4 // 3, seen.what, BASE64)
 
 
 def as_limbs(target: Target, data: bytes, words: Words, count: int, width: int) -> Found:

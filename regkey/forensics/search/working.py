@@ -35,12 +35,14 @@ class Working(Structured):
     public: Sequence[int] = ()  # numbers whose leading bits it may share, which prove nothing
     widths: Sequence[int] = COMMON_WIDTHS
     only_whole: bool = False
+    words: int = 1  # of 64 bits, that a hit needs unless it is in limbs
 
     def forms(self, secret: str) -> Iterator[Pattern]:
         telling = self.number % (1 << secret_bits(self.number, self.public))
         if telling.bit_length() > 56:
             for pattern in self._forms(secret, telling):
                 pattern.if_decayed, pattern.only_whole = False, self.only_whole
+                pattern.shortest *= self.words
                 yield pattern
 
     def _forms(self, secret: str, telling: int) -> Iterator[Pattern]:
