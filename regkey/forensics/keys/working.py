@@ -7,7 +7,7 @@ from s itself. A scheme lists the steps on the way to its s, and the rest follow
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from itertools import combinations, product
+from itertools import combinations, permutations, product
 from math import gcd, prod
 
 from ..search.forms import Role
@@ -46,15 +46,7 @@ class Equation:
                 yield Secret(name, value, FROM_A_NONCE, Role.NONCE)
 
     def _working_values(self) -> Iterator[tuple[str, Working]]:
-        n = self.order
-        shown = [sign * number % n for number in (*self.factors.values(), self.s) for sign in SIGNS]
-        public = [
-            n,
-            *self.factors.values(),
-            *shown,
-            *(n + x for x in shown),
-            *(n * x for x in shown),
-        ]
+        n, public = self.order, self._public()
         for kind, reduced, unreduced in (
             (Step, self.steps, self.unreduced),
             (Working, (*self._products(), *self._sums()), self._unreduced_pairs()),
@@ -64,6 +56,13 @@ class Equation:
             for name, value in unreduced:
                 # A sum that is only n too large has much in common with its reduced value.
                 yield f"{name}, not yet reduced", kind(value, 0, public, only_whole=value < 3 * n)
+
+    def _public(self) -> list[int]:
+        """The public numbers that a value begins as, if the key or the nonce is near 0 or n."""
+        n, factors = self.order, self.factors.values()
+        quotients = (x * pow(y, -1, n) for x, y in permutations(factors, 2) if y % n)
+        reduced = (sign * x % n for x in (*factors, self.s, *quotients) for sign in SIGNS)
+        return [n, *factors, *reduced, *(n + x for x in factors), *(n * x for x in factors)]
 
     def _products(self) -> Named:
         """Each product of the key, the nonce, the factors and their inverses that has a secret."""

@@ -67,7 +67,8 @@ class Step(Working):
         if modulus := self.modulus:
             yield from montgomery_limbs(secret, self.number, modulus, (*self.widths, 32))
             yield from signed_limbs(secret, telling, SAFEGCD_WIDTHS)
-            yield from negative_limbs(secret, self.number, modulus)
+            if telling == self.number:
+                yield from negative_limbs(secret, telling, modulus)
             # What a Montgomery multiplication gives if neither factor was in Montgomery form.
             radix = 1 << -(-modulus.bit_length() // 64) * 64
             divided = Working(self.number * pow(radix, -1, modulus) % modulus, widths=())
