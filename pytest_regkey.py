@@ -21,7 +21,7 @@ T = TypeVar("T")
 
 @pytest.fixture
 def known_key(request: pytest.FixtureRequest) -> KnownKey:
-    """A new test key: ecdsa-p256, or the algorithm given by indirect parametrization."""
+    """A new test key: ecdsa-p256, or any kind that is given by indirect parametrization."""
     from regkey.experiment import KnownKey
 
     return KnownKey.generate(getattr(request, "param", "ecdsa-p256"))
@@ -29,8 +29,10 @@ def known_key(request: pytest.FixtureRequest) -> KnownKey:
 
 @pytest.fixture
 def known_key_file(known_key: KnownKey, tmp_path: Path) -> Path:
-    """`known_key`, saved as PEM."""
-    return known_key.save(tmp_path / "known-key.pem")
+    """`known_key`, saved as PEM, or as its raw bytes or text if its kind has no PEM."""
+    path = known_key.save(tmp_path / "known-key")
+    is_pem = path.read_bytes().startswith(b"-----BEGIN ")
+    return path.rename(path.with_suffix(".pem")) if is_pem else path
 
 
 @pytest.fixture

@@ -39,6 +39,7 @@ FAILURES: dict[str, tuple[type[Error], str]] = {
     "FILE_EXISTS": (Error, "Choose another name, or replace it with overwrite=True."),
     "PLAIN_KEY": (InvalidKey, "Protect it with Vault.import_key."),
     "NO_KEY_FILE": (InvalidKey, "PrivateKey.save writes those."),
+    "NO_ALGORITHM": (InvalidKey, "Name its algorithm with algorithm=."),
     "EXCHANGE_ONLY": (Unsupported, "It is for PrivateKey.exchange."),
     "DECRYPTION": (
         Error,
@@ -49,6 +50,11 @@ FAILURES: dict[str, tuple[type[Error], str]] = {
     "VALID_AS_RAW": (InvalidSignature, 'Verify it with format="raw".'),
     "VALID_AS_PKCS1": (InvalidSignature, 'Verify it with padding="pkcs1".'),
     "VALID_AS_PSS": (InvalidSignature, 'Verify it with padding="pss".'),
+    # The search for a known key finds this one.
+    "UNVERIFIED": (
+        Error,
+        "Give each as (message, signature), and name the hash with hash= if it is not the default.",
+    ),
     # _ids.py finds these two.
     "VALID_WITH_STANDARD_ID": (
         InvalidSignature,

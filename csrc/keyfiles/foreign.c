@@ -9,7 +9,11 @@
 #define OPENPGP "an OpenPGP key"
 #define KEYTOOL "Convert it with `keytool -importkeystore -deststoretype pkcs12`."
 #define REQUEST "a certificate request", "`openssl req -pubkey -noout` gives its public key."
-#define NO_SUCH_TYPE "RegKey has no algorithm for its keys."
+#define TO_HEX "Convert its private key to hex."
+#define ONLY_X25519 "Of age's identities it reads those for X25519."
+#define AGE_ENCRYPTED "a file that age has encrypted", "Decrypt it with `age -d`."
+#define AS_PUBLIC NULL /* in place of advice: RegKey reads the format, but only for a private key  \
+			*/
 
 static const struct format {
 	enum {
@@ -34,14 +38,21 @@ static const struct format {
 	{ STARTS_A_LINE, "-----BEGIN ENCRYPTED SIGSTORE ", "a key of cosign", CONVERT },
 	{ STARTS_A_LINE, "-----BEGIN ENCRYPTED COSIGN ", "a key of cosign", CONVERT },
 	{ STARTS_A_LINE, "Private-key-format:", "a DNSSEC key in BIND's format", CONVERT },
-	{ STARTS_A_LINE, "AGE-SECRET-KEY-", "an identity of age", NO_SUCH_TYPE },
-	{ STARTS_A_LINE, "age1", "a recipient of age", NO_SUCH_TYPE },
-	{ STARTS_A_LINE, "untrusted comment:", "a file of minisign or signify", NO_SUCH_TYPE },
+	{ STARTS_A_LINE, "AGE-SECRET-KEY-PQ-", "a post-quantum identity of age", ONLY_X25519 },
+	{ STARTS_A_LINE, "AGE-PLUGIN-", "an identity for a plugin of age", ONLY_X25519 },
+	{ STARTS_A_LINE, "AGE-SECRET-KEY-", "an identity of age", AS_PUBLIC },
+	{ STARTS_THE_FILE, "age-encryption.org/", AGE_ENCRYPTED },
+	{ STARTS_A_LINE, "-----BEGIN AGE ENCRYPTED FILE", AGE_ENCRYPTED },
+	{ STARTS_A_LINE, "age1", "a recipient of age", "That is a public key in Bech32." },
+	{ STARTS_A_LINE, "untrusted comment:", "a file of minisign or signify",
+	  "Their keys are Ed25519, in a format of their own." },
+	{ STARTS_A_LINE, "nsec1", "a key of Nostr in Bech32", TO_HEX },
+	{ STARTS_A_LINE, "xprv", "an extended key of BIP-32", TO_HEX },
 	{ STARTS_THE_FILE, "\xfe\xed\xfe\xed", "a Java keystore (JKS)", KEYTOOL },
 	{ STARTS_THE_FILE, "\xce\xce\xce\xce", "a Java keystore (JCEKS)", KEYTOOL },
 	{ STARTS_THE_FILE, "\x06\x02", "a public key blob of Microsoft's",
 	  "Convert it with `openssl rsa -pubin -inform MSBLOB`." },
-	{ ANYWHERE, "\"kty\"", "a JSON Web Key (JWK)", CONVERT },
+	{ ANYWHERE, "\"kty\"", "a JSON Web Key (JWK)", AS_PUBLIC },
 	{ ANYWHERE, "<RSAKeyValue", "an RSA key in XML", CONVERT },
 };
 
@@ -86,7 +97,11 @@ bool rk_explain_foreign_format(const struct rk_input *input, const char *path)
 {
 	const struct format *format = format_of(input);
 
-	if (format)
+	if (format && format->advice == AS_PUBLIC)
+		rk_fail_unsupported("%s is %s, which RegKey does not read as a public key. Convert "
+				    "the public key to PEM.",
+				    path, format->name);
+	else if (format)
 		rk_fail_unsupported("%s is %s, which RegKey does not read. %s", path, format->name,
 				    format->advice);
 	return format;

@@ -61,7 +61,7 @@ static bool read_all(int fd, bool may_bypass_cache, struct rk_input *input, size
 	return true;
 }
 
-static bool read_file(struct rk_input *input, const char *path, const char *what)
+bool rk_read_file(struct rk_input *input, const char *path, const char *what)
 {
 	const size_t capacity = RK_INPUT_MAX + PAGE;
 	bool is_stdin = strcmp(path, "-") == 0;
@@ -80,6 +80,15 @@ static bool read_file(struct rk_input *input, const char *path, const char *what
 	if (!ok)
 		rk_release_input(input);
 	return ok;
+}
+
+bool rk_copy_input(struct rk_input *input, struct rk_bytes content)
+{
+	if (!reserve(input, content.size + PAGE))
+		return false;
+	memcpy(input->data, content.at, content.size);
+	rk_resize_input(input, content.size);
+	return true;
 }
 
 static size_t put_utf8(char *out, uint32_t code)
@@ -119,7 +128,7 @@ static bool decode_utf16(struct rk_input *input, bool big_endian)
 	return true;
 }
 
-static bool decode(struct rk_input *input)
+bool rk_decode_text(struct rk_input *input)
 {
 	if (strncmp(input->data, "\xff\xfe", 2) == 0 || strncmp(input->data, "\xfe\xff", 2) == 0)
 		return decode_utf16(input, input->data[0] == '\xfe');
@@ -132,9 +141,9 @@ static bool decode(struct rk_input *input)
 
 bool rk_read_text(struct rk_input *input, const char *path, const char *what)
 {
-	if (!read_file(input, path, what))
+	if (!rk_read_file(input, path, what))
 		return false;
-	if (decode(input))
+	if (rk_decode_text(input))
 		return true;
 	rk_release_input(input);
 	return false;

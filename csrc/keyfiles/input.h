@@ -28,6 +28,11 @@ struct rk_bytes {
 bool rk_read_text(struct rk_input *input, const char *path, const char *what);
 void rk_release_input(struct rk_input *input);
 
+/* The two steps of rk_read_text(), and a stand-in for the first. */
+bool rk_read_file(struct rk_input *input, const char *path, const char *what);
+bool rk_decode_text(struct rk_input *input);
+bool rk_copy_input(struct rk_input *input, struct rk_bytes content);
+
 /* For editing in place. There is room for one byte more than was read. */
 void rk_resize_input(struct rk_input *input, size_t size);
 

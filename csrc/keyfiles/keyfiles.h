@@ -35,6 +35,7 @@ enum rk_failure {
 	RK_E_FILE_EXISTS,
 	RK_E_PLAIN_KEY, /* these two: given as a key file */
 	RK_E_NO_KEY_FILE,
+	RK_E_NO_ALGORITHM, /* a raw key does not show its own */
 	RK_E_EXCHANGE_ONLY,
 	RK_E_DECRYPTION,   /* one code for every fault of the padding */
 	RK_E_VALID_AS_DER, /* these four: a signature that verifies with that option */

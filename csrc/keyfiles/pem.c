@@ -33,12 +33,17 @@ static void tidy(struct rk_input *input)
 	rk_resize_input(input, (size_t)(out - input->data));
 }
 
+void rk_tidy_pem(struct rk_input *input)
+{
+	if (!rk_is_der(rk_input_bytes(input)) && rk_input_contains(input, BEGIN))
+		tidy(input);
+}
+
 bool rk_read_pem_input(struct rk_input *input, const char *path, const char *what)
 {
 	if (!rk_read_text(input, path, what))
 		return false;
-	if (!rk_is_der(rk_input_bytes(input)) && rk_input_contains(input, BEGIN))
-		tidy(input);
+	rk_tidy_pem(input);
 	return true;
 }
 

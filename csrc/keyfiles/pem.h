@@ -11,6 +11,7 @@ struct rk_pem_block {
 
 /* Reads a file that may hold PEM, and tidies it. */
 bool rk_read_pem_input(struct rk_input *input, const char *path, const char *what);
+void rk_tidy_pem(struct rk_input *input);
 
 /* Whether a block starts at `line`. These five set no error. */
 bool rk_pem_at(const char *line, struct rk_pem_block *block);

@@ -17,9 +17,16 @@ static bool label(struct rk_key *wrapped, const struct rk_algorithm *algorithm,
 
 static EVP_PKEY *read_key(struct rk_key *wrapped, const struct rk_job *job)
 {
-	EVP_PKEY *plain = read_plain_key(job->path, &job->passphrase, false);
 	const char *wanted = *job->algorithm ? job->algorithm : NULL;
+	struct key_source source = { .path = job->path,
+				     .passphrase_source = &job->passphrase,
+				     .algorithm = wanted };
+	struct rk_input input;
+	EVP_PKEY *plain;
 
+	if (!rk_key_type_named(wanted) || !rk_read_file(&input, job->path, "key file"))
+		return NULL;
+	plain = read_plain_key(&source, &input);
 	if (plain &&
 	    label(wrapped, rk_algorithm_of(rk_key_type_for(plain, wanted, job->path)), job))
 		return plain;

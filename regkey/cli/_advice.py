@@ -16,11 +16,16 @@ NEXT_STEPS = {
     "FILE_EXISTS": "Choose another name, or replace it with --force.",
     "PLAIN_KEY": "Protect it with `regkey import`.",
     "NO_KEY_FILE": "`regkey keygen` and `regkey import` make those.",
+    "NO_ALGORITHM": "Name its algorithm with -a, such as -a x25519 for WireGuard's.",
     "EXCHANGE_ONLY": "It is for `regkey derive`.",
     "DECRYPTION": (
         "This command refuses PKCS#1 v1.5, which OpenSSL's `pkeyutl` and `cms` write unless "
         "given rsa_padding_mode:oaep. Only the OpenSSL provider decrypts it. Another hash takes "
         "--hash; with OAEP, OpenSSL's default is sha1."
+    ),
+    "UNVERIFIED": (
+        "Give the message's file and then the binary signature's. Name the scheme with -a, and "
+        "the hash with --hash, if they are not the default."
     ),
     "VALID_AS_DER": "Verify it with --format der.",
     "VALID_AS_RAW": "Verify it with --format raw.",

@@ -61,7 +61,7 @@ def keygen(
 
 
 def import_(
-    plain_key: Annotated[str, Argument("PLAIN_KEY", help="SEC1, PKCS#1, PKCS#8 or OpenSSH.")],
+    plain_key: Annotated[str, Argument("PLAIN_KEY", help="PEM, DER, OpenSSH, JWK, age, or raw with -a.")],
     output: KeyOutput,
     algorithm: Algorithm = None,
     mode: Mode = None,

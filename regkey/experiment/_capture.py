@@ -9,23 +9,29 @@ from pathlib import Path
 
 from .._console import printable
 from .._errors import Error
-from .._values import Bytes, FilePath, as_bytes, c_path
-from ..forensics._known import FORMS, MISSED, described, search_for_key
+from .._values import Bytes, FilePath, c_path
+from ..forensics._copies import leaks_in
+from ..forensics._known import KeySearch, Known, Published
+from ..forensics._named import Values, find_values
 from ..forensics.dumps.chunks import Chunk, Dump, Gap, Unreadable
 from ..forensics.dumps.decay import decay
 from ..forensics.dumps.ranges import write_lime
 from ..forensics.dumps.reading import is_read_once, read
 from ..forensics.dumps.regions import IN_MEMORY, Region
-from ..forensics.search.damaged import DamageSearch
-from ..forensics.search.exact import search_in_passes
 from ..forensics.search.findings import Findings, Hit
-from ..forensics.search.forms import Pattern, byte_forms
-from ..forensics.search.patterns import check_telling
 from ._core_file import write_core
 from ._evidence import holds_bytes, holds_wrapped
-from ._key import KnownKey, Published
+from ._key import KnownKey
 
 SHOWN = 10  # kinds of hit, and gaps
+SHOW_BY_SIGNING = (
+    "Give signatures= one that it has made, or evidence= some bytes that only the key's holder "
+    "has, or True."
+)
+SHOW_BY_EVIDENCE = (
+    "This kind of secret does not sign, so give evidence= some bytes that the program holds only "
+    "once it has used the secret, such as a ciphertext that it made, or True if you have checked."
+)
 
 
 class Capture:
@@ -66,33 +72,25 @@ class Capture:
 
     def find(
         self,
-        key: KnownKey,
+        key: KnownKey | Iterable[KnownKey],
         *,
         signatures: Published = (),
         hash: str | None = None,
         decay: float | None = None,
     ) -> Findings:
-        """Search for the key, and for the nonces of its `(message, signature)` pairs."""
-        if not isinstance(key, KnownKey):
-            raise TypeError(f"the key must be a KnownKey, not {type(key).__name__}")
-        published = list(signatures)
-        return search_for_key(lambda dump: search(key._secrets(published, hash), dump, decay), self)
+        """Search for one key or several, and for the secrets of their signatures.
 
-    def find_values(
-        self, values: Iterable[tuple[str, Bytes]], *, decay: float | None = None
-    ) -> Findings:
-        """Search for any number of `(name, value)` pairs, as bytes and in hex, in either order."""
-        named = [(name, as_bytes(value, "value")) for name, value in values]
-        if not named:
-            raise Error("there is no value to search for.")
-        for name, value in named:
-            check_telling(name, value)
-        findings = search((form for pair in named for form in byte_forms(*pair)), self, decay)
-        return described(findings, (FORMS[0], "hex"), (MISSED[0], "any other form"))
+        Each `(message, signature)` pair belongs to the key that verifies it.
+        """
+        return KeySearch(each_of(key), signatures, hash).run(self, decay)
+
+    def find_values(self, values: Values, *, decay: float | None = None) -> Findings:
+        """Search for any number of named values: bytes as they are and in hex, and text."""
+        return find_values(self, values, decay=decay)
 
     def assert_clean(
         self,
-        key: KnownKey,
+        key: KnownKey | Iterable[KnownKey],
         *,
         signatures: Published | None = None,
         hash: str | None = None,
@@ -103,31 +101,35 @@ class Capture:
         `signatures` are the `(message, signature)` pairs that the program has made, or `()` if it
         has made none. They are required if the key's scheme has nonces.
 
-        Something must show that the program had the private key: one of those signatures, or the
+        Something must show that the program had each key: one of its signatures, or the
         key in RegKey's encrypted form. `evidence` is other bytes that must lie in its memory, or
         True if the caller has seen to that.
         """
         __tracebackhide__ = True  # for pytest
-        published = [] if signatures is None else list(signatures)
-        findings = self.find(key, signatures=published, hash=hash)
+        search = KeySearch(each_of(key), () if signatures is None else signatures, hash)
+        findings = search.run(self)
         if findings.hits:
-            raise AssertionError(f"the key was found:{listed(describe(findings.hits))}")
+            leaks = leaks_in(findings.hits, search.gives_away)
+            counts = "".join(f"\n    {printable(str(leak))}" for leak in leaks)
+            places = listed(describe(findings.hits))
+            raise AssertionError(f"the key was found:{counts}\n  where:{places}")
         if not findings.complete:
             lost = (gap.reason for gap in findings.gaps if not isinstance(gap, Unreadable))
             reasons = listed(list(dict.fromkeys(lost)) or ["it is empty"])
             raise AssertionError(f"memory was lost from the capture:{reasons}")
-        if signatures is None and key._key.has_nonces:
+        if signatures is None and any(known.key.has_nonces for known in search.keys):
             raise AssertionError(
                 "this proves nothing: one nonce gives the key away, and no nonce was searched for. "
                 "Give signatures=[(message, signature), ...] with those that the program has made, "
                 "or signatures=() if it has not signed."
             )
         if evidence is None or evidence is False:
-            if not published and not holds_wrapped(self, key._key):
-                raise AssertionError(
-                    "nothing shows that the program loaded the key. Give signatures= one that it "
-                    "has made, or evidence= some bytes that only the key's holder has, or True."
-                )
+            for known in search.keys:
+                if known not in search.signers and not holds_wrapped(self, known.key):
+                    raise AssertionError(
+                        f"{search.label(known)}nothing shows that the program loaded the key. "
+                        + (SHOW_BY_SIGNING if known.key.signs else SHOW_BY_EVIDENCE)
+                    )
         elif evidence is not True and not holds_bytes(self, evidence):
             raise AssertionError(
                 "nothing shows that the program loaded the key: "
@@ -152,10 +154,14 @@ class Capture:
         return "<regkey.experiment.Capture>"
 
 
-def search(patterns: Iterable[Pattern], dump: Dump, decay: float | None) -> Findings:
-    if decay is None:
-        return search_in_passes(patterns, dump)
-    return DamageSearch(patterns, decay).run(dump)
+def each_of(key: KnownKey | Iterable[KnownKey]) -> list[Known]:
+    keys = list(key) if isinstance(key, Iterable) and not isinstance(key, str | Bytes) else [key]
+    known = [each._known for each in keys if isinstance(each, KnownKey)]
+    if others := [each for each in keys if not isinstance(each, KnownKey)]:
+        raise TypeError(f"the key must be a KnownKey, not {type(others[0]).__name__}")
+    if not known:
+        raise Error("there is no key to search for.")
+    return list(dict.fromkeys(known))
 
 
 def describe(hits: list[Hit]) -> list[str]:

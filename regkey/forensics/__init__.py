@@ -3,7 +3,8 @@
 The names in `__all__` are public. Nothing on the signing path imports this package.
 """
 
-from ._known import find_key, find_secrets
+from ._known import find_key
+from ._named import find_secrets
 from ._volatility import VOLATILITY_PLUGINS, owners, volatility
 from .dumps.chunks import Chunk, Gap
 from .dumps.decay import decay

@@ -2,8 +2,8 @@
 
 import json
 import textwrap
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, fields, replace
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, fields, replace
 from functools import cache
 
 from rich.console import Console
@@ -12,7 +12,8 @@ from rich.text import Text
 
 from .._console import Status, printable
 from .._errors import Error
-from ._known import find_key
+from ._copies import Leak, leaks_in
+from ._known import KeySearch
 from .dumps.chunks import Doubt, Gap
 from .dumps.files import DumpFile
 from .dumps.regions import Space
@@ -46,6 +47,11 @@ class Report:
     format: str
     findings: Findings
     notes: list[str]
+    gives_away: Mapping[str, str] = field(default_factory=dict)  # by the name of each secret
+
+    @property
+    def leaks(self) -> list[Leak]:
+        return leaks_in(self.findings.hits, self.gives_away)
 
     @property
     def status(self) -> Status:
@@ -78,7 +84,8 @@ class Report:
         hits, gaps = ([*map(members, each)] for each in (self.findings.hits, self.findings.gaps))
         details = vars(self.findings) | {"hits": hits, "gaps": gaps}
         words = {"assumptions": self.assumptions, "notes": self.notes}
-        return json.dumps(about | outcome | details | words, indent=2)
+        leaks = {"secrets": [leak._asdict() for leak in self.leaks]}
+        return json.dumps(about | outcome | details | words | leaks, indent=2)
 
     def as_text(self) -> str:
         lines = [
@@ -88,6 +95,7 @@ class Report:
             *first_few([describe_hit(hit) for hit in best_first(self.findings.hits)]),
             *first_few([describe_gap(gap) for gap in self.certain_gaps]),
             *first_few([f"note: {note}" for note in self.notes]),
+            *(line for leak in self.leaks for line in wrapped(str(leak))),
             self.conclusion,
         ]
         return "\n".join(lines)
@@ -99,7 +107,11 @@ def members(record: Hit | Gap) -> dict[str, object]:
 
 
 def paragraph(heading: str, items: Iterable[str]) -> list[str]:
-    return textwrap.wrap(f"{heading}: {'; '.join(items)}.", WIDTH, subsequent_indent="    ")
+    return wrapped(f"{heading}: {'; '.join(items)}.")
+
+
+def wrapped(text: str) -> list[str]:
+    return textwrap.wrap(text, WIDTH, subsequent_indent="    ")
 
 
 def best_first(hits: list[Hit]) -> list[Hit]:
@@ -132,10 +144,9 @@ def describe_gap(gap: Gap) -> str:
     return f"not searched{extent}: {gap.reason}"
 
 
-def by_key(
-    dump: DumpFile, key: str, passphrase_file: str | None, decay: float | None = None
-) -> Report:
-    return scan(dump, lambda _: find_key(dump, key, passphrase_file=passphrase_file, decay=decay))
+def by_key(dump: DumpFile, search: KeySearch, decay: float | None) -> Report:
+    report = scan(dump, lambda _: search.run(dump, decay))
+    return replace(report, gives_away=search.gives_away)
 
 
 def by_public_key(

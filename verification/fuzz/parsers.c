@@ -15,12 +15,18 @@ static void parse(const void *data, size_t size)
 	static const struct rk_passphrase_source passphrase = { RK_FROM_CALLER, 6, "sesame" };
 	int fd = memfd_create("input", 0);
 	struct rk_vault_file vault;
+	struct rk_input input;
 	char path[32];
+	struct key_source source = { .path = path,
+				     .passphrase_source = &passphrase,
+				     .any_type = true,
+				     .algorithm = size % 2 ? "ed25519" : "ecdsa-p256" };
 
 	if (fd < 0 || write(fd, data, size) != (ssize_t)size)
 		__builtin_trap();
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
-	EVP_PKEY_free(read_plain_key(path, &passphrase, true));
+	if (rk_read_file(&input, path, "key file"))
+		EVP_PKEY_free(read_plain_key(&source, &input));
 	rk_public_key_free(rk_public_key_load(path, NULL));
 	rk_vault_file_read(&vault, path);
 	close(fd);

@@ -101,11 +101,12 @@ static EVP_PKEY *decode_pkcs8_version_2(struct rk_bytes der)
 	return key;
 }
 
-EVP_PKEY *read_der(const struct key_source *source, struct rk_bytes der)
+EVP_PKEY *read_der(struct key_source *source, struct rk_bytes der)
 {
 	EVP_PKEY *key =
 		is_pkcs8_version_2(der) ? decode_pkcs8_version_2(der) : decode_as("DER", der);
 
+	keep_value(source, der);
 	if (!key && !rk_explain_key_type(der, source->path))
 		fail_damaged(source, "private key");
 	return key;

@@ -1,5 +1,13 @@
-/* What the readers of every form of private key share: one passphrase, and its failure. */
+/* What the readers of every form of private key share: one passphrase, and their failures. */
+#include <string.h>
+
 #include "plain.h"
+
+void keep_value(struct key_source *source, struct rk_bytes value)
+{
+	if (source->value && value.at)
+		memcpy(source->value, value.at, source->value_size = value.size);
+}
 
 bool ask_once(struct key_source *source)
 {
@@ -20,4 +28,18 @@ bool fail_wrong_passphrase(struct key_source *source)
 bool fail_damaged(const struct key_source *source, const char *part)
 {
 	return rk_fail_invalid_key("%s is damaged: its %s cannot be read.", source->path, part);
+}
+
+bool fail_only_public(const struct key_source *source)
+{
+	return rk_fail_invalid_key("%s holds no private key, only a public key or a certificate.",
+				   source->path);
+}
+
+bool fail_no_key(const struct key_source *source)
+{
+	return rk_fail_invalid_key(
+		"%s holds no private key in a supported format (SEC1, PKCS#1, PKCS#8, PKCS#12, "
+		"OpenSSH, JWK, age, WireGuard or a raw key), or a damaged one.",
+		source->path);
 }

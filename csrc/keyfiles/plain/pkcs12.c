@@ -12,7 +12,7 @@
 
 typedef STACK_OF(PKCS12_SAFEBAG) bag_list;
 
-static EVP_PKEY *read_key_bag(const struct key_source *source, const PKCS12_SAFEBAG *bag)
+static EVP_PKEY *read_key_bag(struct key_source *source, const PKCS12_SAFEBAG *bag)
 {
 	uint8_t *der = NULL;
 	int length = i2d_PKCS8_PRIV_KEY_INFO(PKCS12_SAFEBAG_get0_p8inf(bag), &der);

@@ -48,11 +48,21 @@ struct key_source {
 	bool null_passphrase;  /* PKCS#12 tells none at all from an empty one */
 	bool wrong_passphrase; /* was the cause of a failure */
 	bool any_type;	       /* also OpenSSH's types that cannot be imported, for a search */
+	const char *algorithm; /* as the user named it, or NULL. Only a raw key needs one */
+
+	/* For a search, which also knows keys that libcrypto does not. */
+	uint8_t *value; /* NULL, or room for as much as the file has: gets its decoded content */
+	size_t value_size;
+	bool is_raw_value;	/* whether the file says that this is a raw key */
+	char own_algorithm[32]; /* and for what, if it says so too */
 };
 
+void keep_value(struct key_source *source, struct rk_bytes value);
 bool ask_once(struct key_source *source);
 bool fail_wrong_passphrase(struct key_source *source);
 bool fail_damaged(const struct key_source *source, const char *part);
+bool fail_only_public(const struct key_source *source);
+bool fail_no_key(const struct key_source *source);
 
 /* decoding.c */
 
@@ -60,7 +70,7 @@ bool fail_damaged(const struct key_source *source, const char *part);
 EVP_PKEY *decode_as(const char *format, struct rk_bytes content);
 
 /* SEC1, PKCS#1 or PKCS#8. The second blames the passphrase if `der` does not even look like one. */
-EVP_PKEY *read_der(const struct key_source *source, struct rk_bytes der);
+EVP_PKEY *read_der(struct key_source *source, struct rk_bytes der);
 EVP_PKEY *read_decrypted(struct key_source *source, struct rk_bytes der);
 
 /* pbe.c and pkcs12.c */
@@ -97,10 +107,47 @@ EVP_PKEY *read_openssh(struct key_source *source, struct rk_bytes content);
 bool bcrypt_pbkdf(const struct passphrase *passphrase, struct rk_bytes salt, uint32_t rounds,
 		  uint8_t *out, size_t size);
 
+/* digits.c */
+
+struct alphabet {
+	const char *name;
+	unsigned int bits;	      /* of a digit */
+	int (*digit)(char character); /* negative for any other character */
+	const char *ignored;
+};
+
+/* The second takes base64url too, and needs no padding. */
+extern const struct alphabet hex_alphabet, base64_alphabet;
+
+/* If `text` is not whole bytes in that alphabet, it stays as it is, and the result is NULL. */
+struct rk_bytes decode_in_place(const struct alphabet *alphabet, char *text, size_t size);
+
+/* bare.c. These three set no error. */
+
+/* `d` is big-endian, and must lie between 0 and the order of the curve. */
+EVP_PKEY *key_from_scalar(const char *curve, struct rk_bytes d);
+
+/* For the keys of RFC 7748 and RFC 8032. */
+EVP_PKEY *key_from_string(const char *type, struct rk_bytes string);
+bool has_public_key(const EVP_PKEY *key, struct rk_bytes public);
+
+/*
+ * A search returns true when it has ended: with the key, or with an error that says why not. One
+ * that ends may have overwritten its input.
+ */
+bool search_bare_bytes(const struct key_source *source, struct rk_bytes content, EVP_PKEY **key);
+bool search_bare_text(struct key_source *source, struct rk_input *input, EVP_PKEY **key);
+
+/* key_lines.c and jwk.c */
+
+bool search_key_lines(const struct key_source *source, struct rk_input *input, EVP_PKEY **key);
+bool search_jwk(struct key_source *source, struct rk_input *input, EVP_PKEY **key);
+
 /* plain_key.c */
 
-/* The passphrase is asked for only if the key is encrypted. */
-EVP_PKEY *read_plain_key(const char *path, const struct rk_passphrase_source *passphrase,
-			 bool any_type);
+bool search_binary(struct key_source *source, struct rk_bytes content, EVP_PKEY **key);
+
+/* Releases `input`, a file's bytes. The passphrase is asked for only if the key is encrypted. */
+EVP_PKEY *read_plain_key(struct key_source *source, struct rk_input *input);
 
 #endif

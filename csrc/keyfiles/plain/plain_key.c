@@ -1,8 +1,4 @@
-/*
- * Finds a plain private key in a file. Its content decides the form, whatever the PEM label says.
- *
- * A search returns true when it has ended: with the key, or with an error that says why not.
- */
+/* Finds a plain private key in a file. Its content decides the form, whatever a PEM label says. */
 #include <openssl/err.h>
 #include <openssl/pem.h>
 #include <stdio.h>
@@ -32,7 +28,7 @@ static bool search_microsoft(const struct key_source *source, struct rk_bytes co
 	return true;
 }
 
-static bool search_binary(struct key_source *source, struct rk_bytes content, EVP_PKEY **key)
+bool search_binary(struct key_source *source, struct rk_bytes content, EVP_PKEY **key)
 {
 	enum rk_outline outline = rk_der_outline(content);
 
@@ -136,16 +132,16 @@ static bool holds_public_key(const struct rk_input *input)
 	return rk_der_outline(rk_input_bytes(input)) == RK_DER_SPKI;
 }
 
-static void explain_absence(const struct rk_input *input, const char *path)
+static void explain_absence(const struct key_source *source, const struct rk_input *input)
 {
+	const char *path = source->path;
+
 	if (input->size == 0)
 		rk_fail_invalid_key("%s holds no private key: it is empty.", path);
 	else if (rk_pem_has(input, RK_KEY_LABEL))
 		rk_fail_invalid_key(
 			"%s is already a RegKey key, not a plain one. Only rewrapping moves it to another vault.",
 			path);
-	else if (rk_explain_foreign_format(input, path))
-		return;
 	else if (rk_input_contains(input, "PRIVATE KEY-----") &&
 		 rk_input_contains(input, "-----BEGIN "))
 		rk_fail_invalid_key(
@@ -153,30 +149,26 @@ static void explain_absence(const struct rk_input *input, const char *path)
 			"run into one line.",
 			path);
 	else if (holds_public_key(input))
-		rk_fail_invalid_key("%s holds no private key, only a public key or a certificate.",
-				    path);
+		fail_only_public(source);
 	else
-		rk_fail_invalid_key(
-			"%s holds no private key in a supported format (SEC1, PKCS#1, PKCS#8, "
-			"PKCS#12 or OpenSSH), or a damaged one.",
-			path);
+		fail_no_key(source);
 }
 
-EVP_PKEY *read_plain_key(const char *path, const struct rk_passphrase_source *passphrase,
-			 bool any_type)
+EVP_PKEY *read_plain_key(struct key_source *source, struct rk_input *input)
 {
-	struct key_source source = { .path = path,
-				     .passphrase_source = passphrase,
-				     .any_type = any_type };
-	struct rk_input input;
 	EVP_PKEY *key = NULL;
 
-	if (!rk_read_pem_input(&input, path, "key file"))
-		return NULL;
-	if (!search_binary(&source, rk_input_bytes(&input), &key) &&
-	    !search_pem(&source, &input, &key))
-		explain_absence(&input, path);
+	/* Raw bytes come first, since they may begin as a byte-order mark does. */
+	if (!search_bare_bytes(source, rk_input_bytes(input), &key) && rk_decode_text(input)) {
+		rk_tidy_pem(input);
+		if (!search_binary(source, rk_input_bytes(input), &key) &&
+		    !search_pem(source, input, &key) && !search_key_lines(source, input, &key) &&
+		    !search_jwk(source, input, &key) &&
+		    !rk_explain_foreign_format(input, source->path) &&
+		    !search_bare_text(source, input, &key))
+			explain_absence(source, input);
+	}
 	ERR_clear_error();
-	rk_release_input(&input);
+	rk_release_input(input);
 	return key;
 }

@@ -5,18 +5,37 @@
 #include <openssl/pem.h>
 #include <openssl/x509.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "keyfiles/plain/plain.h"
 
-EVP_PKEY *known_key_load(const char *path, const char *passphrase_file)
+EVP_PKEY *known_key_read(const char *name, const uint8_t *content, size_t size,
+			 const char *algorithm, const char *passphrase_file,
+			 struct known_parts *parts)
 {
-	struct rk_passphrase_source source = { .from = RK_FROM_TERMINAL };
+	struct rk_passphrase_source passphrase = { .from = RK_FROM_TERMINAL };
+	struct key_source source = { .path = name,
+				     .passphrase_source = &passphrase,
+				     .any_type = true,
+				     .algorithm = algorithm,
+				     .value = parts->value };
+	struct rk_input input;
+	EVP_PKEY *key;
 
+	_Static_assert(sizeof(parts->passphrase) == RK_PASSPHRASE_MAX, "a passphrase fits");
 	if (passphrase_file) {
-		source.from = RK_FROM_FILE;
-		snprintf(source.text, sizeof(source.text), "%s", passphrase_file);
+		passphrase.from = RK_FROM_FILE;
+		snprintf(passphrase.text, sizeof(passphrase.text), "%s", passphrase_file);
 	}
-	return read_plain_key(path, &source, true);
+	if (!rk_copy_input(&input, (struct rk_bytes){ content, size }))
+		return NULL;
+	key = read_plain_key(&source, &input);
+	parts->value_size = source.value_size;
+	parts->is_raw_value = source.is_raw_value;
+	snprintf(parts->algorithm, sizeof(parts->algorithm), "%s", source.own_algorithm);
+	parts->passphrase_size = source.given ? source.passphrase.size : 0;
+	memcpy(parts->passphrase, source.passphrase.text, parts->passphrase_size);
+	return key;
 }
 
 EVP_PKEY *known_key_generate(const char *type, const char *curve, size_t bits)

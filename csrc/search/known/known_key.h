@@ -2,13 +2,30 @@
 #ifndef RK_KNOWN_KEY_H
 #define RK_KNOWN_KEY_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
 struct evp_pkey_st;
 
-/* Without a file, an encrypted key prompts. On failure, rk_last_error() says why. */
-struct evp_pkey_st *known_key_load(const char *path, const char *passphrase_file);
+/* What a key file gives, whether or not libcrypto can make a key of it. */
+struct known_parts {
+	uint8_t *value; /* the caller's room, as large as the file: its decoded or decrypted content
+			 */
+	size_t value_size;
+	bool is_raw_value;  /* whether the file says that the value is a raw key, as a JWK does */
+	char algorithm[32]; /* and for what, in its own words */
+	uint8_t passphrase[1024];
+	size_t passphrase_size;
+};
+
+/*
+ * Reads the content of the key file `name`. The algorithm and the passphrase's file may be NULL:
+ * then an encrypted key prompts. On failure, rk_last_error() says why.
+ */
+struct evp_pkey_st *known_key_read(const char *name, const uint8_t *content, size_t size,
+				   const char *algorithm, const char *passphrase_file,
+				   struct known_parts *parts);
 
 /* A new key of a type as libcrypto names it. Only "EC" takes a curve, and only "RSA" takes bits. */
 struct evp_pkey_st *known_key_generate(const char *type, const char *curve, size_t bits);

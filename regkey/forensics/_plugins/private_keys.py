@@ -12,13 +12,18 @@ from volatility3.plugins import owners
 
 import regkey
 from regkey import forensics
+from regkey.forensics._copies import leaks_in
+from regkey.forensics._known import search_from_files
 from regkey.forensics.dumps.chunks import CHUNK_SIZE
 from regkey.forensics.dumps.doubts import doubting_zeros
 
-FILES = {
-    "key": "Find any 8 bytes of the private key in this plain key file",
+OPTIONS = {
+    "key": "Find any secret of the private key in this plain key file",
     "key-passphrase-file": "If that file is encrypted",
     "public-key": "Find the private key of this public key, if it is whole",
+    "secret": "Find the symmetric key, passphrase or token in this file",
+    "algorithm": "The kind of a raw key or a secret, such as ed25519 or aes-256",
+    "hash": "The signatures' hash, if it is not the default",
 }
 
 log = logging.getLogger(__name__)
@@ -27,26 +32,34 @@ log = logging.getLogger(__name__)
 class PrivateKeys(owners.Owners):  # type: ignore[misc]
     """Finds a private key, and names the process and mapping that hold each copy."""
 
-    _version = (1, 0, 0)
+    _version = (1, 1, 0)
 
     @classmethod
     def get_requirements(cls) -> list[Any]:
         kernel, _ = super().get_requirements()
-        files = (requirements.StringRequirement(*file, optional=True) for file in FILES.items())
+        options = (requirements.StringRequirement(*each, optional=True) for each in OPTIONS.items())
+        signatures = requirements.ListRequirement(
+            name="signatures",
+            description="Files in pairs, MESSAGE SIG: also find the secrets of these signatures",
+            element_type=str,
+            optional=True,
+        )
         trust = requirements.BooleanRequirement(
             "trust-dump", "Take zeros at the end of a LiME range for memory", optional=True
         )
-        return [kernel, *files, trust]
+        return [kernel, *options, signatures, trust]
 
     def run(self) -> Any:
         try:
-            findings = self._search()
+            findings, gives_away = self._search()
         except regkey.Error as error:
             raise SystemExit(f"error: {error}") from None
         for gap in findings.gaps:
             log.warning("Not searched: %s", gap.reason)
         if not (findings.hits or findings.complete):
             raise SystemExit("Inconclusive: the key was not found, but the dump is incomplete.")
+        for leak in leaks_in(findings.hits, gives_away):
+            log.warning("%s", leak)
         hits = sorted(findings.hits, key=lambda hit: hit.address)
         rows = (
             (0, (format_hints.Hex(hit.address), hit.secret, hit.form, hit.size, hit.whole, owner))
@@ -55,13 +68,21 @@ class PrivateKeys(owners.Owners):  # type: ignore[misc]
         about = [("Secret", str), ("Form", str), ("Size", int), ("Whole", bool)]
         return renderers.TreeGrid([("Address", format_hints.Hex), *about, ("Owner", str)], rows)
 
-    def _search(self) -> forensics.Findings:
-        key, passphrase_file, public_key = map(self.config.get, FILES)
-        if key and not public_key:
-            return forensics.find_key(self._memory(), key, passphrase_file=passphrase_file)
-        if public_key and not key:
-            return forensics.find_by_public_key(self._memory(), public_key)
-        raise regkey.Error("give one of --key and --public-key.")
+    def _search(self) -> tuple[forensics.Findings, dict[str, str]]:
+        """The findings, and what each secret gives away."""
+        key, passphrase_file, public_key, secret, algorithm, hash = map(self.config.get, OPTIONS)
+        files = self.config.get("signatures") or []
+        if sum(map(bool, (key, public_key, secret))) != 1:
+            raise regkey.Error("give one of --key, --public-key and --secret.")
+        if len(files) % 2 or (files and public_key):
+            raise regkey.Error("--signatures takes files in pairs, MESSAGE SIG, and needs --key.")
+        if public_key:
+            return forensics.find_by_public_key(self._memory(), public_key, algorithm=algorithm), {}
+        pairs = zip(files[::2], files[1::2], strict=True)
+        search = search_from_files(
+            key or secret, passphrase_file, algorithm, pairs, hash, any_secret=not key
+        )
+        return search.run(self._memory()), search.gives_away
 
     def _memory(self) -> Iterator[forensics.Chunk | forensics.Gap]:
         layers = self.context.layers

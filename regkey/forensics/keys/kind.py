@@ -30,6 +30,8 @@ class Kind(ABC):
 
     algorithms: ClassVar[Collection[str]] = ()  # the names that users choose it by
     has_nonces = False  # whether each signature has a secret of its own
+    reads_bare_values: ClassVar[bool] = True  # or else csrc/keyfiles/plain does that for it
+    is_shielded: ClassVar[bool] = False  # whether ssh-agent may hold it, in its own encryption
     # For reports, as phrases: the forms that its `Structured` values are sought in, and what a
     # search for it would miss. Those of numbers and plain bytes go without saying.
     sought: ClassVar[tuple[str, ...]] = ()
@@ -96,6 +98,7 @@ class LibcryptoKind(Kind):
     """A kind whose key files libcrypto reads."""
 
     types: ClassVar[Collection[str]]  # as libcrypto names them
+    reads_bare_values, is_shielded = False, True
 
     def __init__(self, source: Source, plain: PlainKey) -> None:
         super().__init__(source)

@@ -1,6 +1,7 @@
 """A private key that libcrypto holds: a new one, or one read as `regkey import` reads it."""
 
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import Self
 
 from ..._errors import Error
@@ -15,13 +16,6 @@ class PlainKey:
     def __init__(self, handle: Handle) -> None:
         self._key = ffi.gc(handle, lib.known_key_free)
         self.type: str = ffi.string(lib.known_key_type(self._key)).decode()
-
-    @classmethod
-    def load(cls, path: FilePath, passphrase_file: FilePath | None) -> Self:
-        source = ffi.NULL if passphrase_file is None else c_path(passphrase_file)
-        if not (handle := lib.known_key_load(c_path(path), source)):
-            raise last_failure_in(ffi, lib)
-        return cls(handle)
 
     @classmethod
     def generate(cls, type: str, *, curve: str | None = None, bits: int = 0) -> Self:
@@ -55,3 +49,32 @@ class PlainKey:
     def _read(self, write: Callable[..., int], *arguments: bytes) -> bytes:
         buffer = ffi.new("uint8_t[16384]")
         return bytes(ffi.buffer(buffer, write(self._key, *arguments, buffer, len(buffer))))
+
+
+@dataclass(frozen=True)
+class Parsed:
+    """What the reader of key files makes of one: a key, or the reason why not."""
+
+    plain: PlainKey | None
+    error: Error | None
+    value: bytes = field(repr=False)  # the file's content, if it was encoded or encrypted
+    is_raw_value: bool  # whether the file says that the value is a raw key, as a JWK does
+    algorithm: str  # and for what, in its own words
+    passphrase: bytes = field(repr=False)
+
+
+def parse(
+    name: str, content: bytes, algorithm: str | None, passphrase_file: FilePath | None
+) -> Parsed:
+    value = ffi.new("uint8_t[]", len(content) + 1)
+    parts = ffi.new("struct known_parts *", {"value": value})
+    options = (ffi.NULL if each is None else c_path(each) for each in (algorithm, passphrase_file))
+    handle = lib.known_key_read(c_path(name), content, len(content), *options, parts)
+    return Parsed(
+        PlainKey(handle) if handle else None,
+        None if handle else last_failure_in(ffi, lib),
+        bytes(ffi.buffer(value, parts.value_size)),
+        parts.is_raw_value,
+        ffi.string(parts.algorithm).decode(),
+        bytes(ffi.buffer(parts.passphrase, parts.passphrase_size)),
+    )

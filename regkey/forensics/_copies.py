@@ -1,0 +1,35 @@
+"""How many copies of each secret a search has found, and what they give away."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from .search.findings import Hit
+from .search.secrets import THE_KEY
+
+
+class Leak(NamedTuple):
+    secret: str
+    copies: int
+    whole: int  # how many of the copies are
+    gives_away: str
+
+    def __str__(self) -> str:
+        count = "1 copy" if self.copies == 1 else f"{self.copies:,} copies"
+        partial = self.copies - self.whole
+        parts = "" if not partial else f", {partial:,} in part" if self.whole else ", in part"
+        return f"{self.secret}: {count}{parts}. {self.gives_away}"
+
+
+def leaks_in(hits: Iterable[Hit], gives_away: Mapping[str, str]) -> list[Leak]:
+    """Hits of one secret that overlap are one copy. A secret with no sentence is the key itself."""
+    copies, whole = Counter[str](), Counter[str]()
+    where, end, is_whole = None, 0, False
+    for hit in sorted(hits, key=lambda hit: (hit.secret, hit.region, hit.place.pid or 0, hit.address)):
+        if (hit.secret, hit.place) != where or hit.address >= end:
+            where, end, is_whole = (hit.secret, hit.place), 0, False
+            copies[hit.secret] += 1
+        whole[hit.secret] += hit.whole and not is_whole
+        end, is_whole = max(end, hit.address + hit.size), is_whole or hit.whole
+    names = [name for name in dict.fromkeys([*gives_away, *copies]) if name in copies]
+    return [Leak(name, copies[name], whole[name], gives_away.get(name, THE_KEY)) for name in names]
