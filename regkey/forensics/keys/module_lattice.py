@@ -29,7 +29,7 @@ class ModuleLatticeKind(Pkcs8Kind):
         "secret vectors packed as in a key file, or as coefficients in words, signed or modulo q",
         "their NTTs, signed, modulo q, in Montgomery form or unreduced, also in AVX2's order",
     )
-    missed = (
+    missed: ClassVar[tuple[str, ...]] = (
         "an NTT in another order, in big-endian or 64-bit words, or left unreduced in another way "
         "than by the reference code",
         "the seeds of a key whose file has only the expanded key",

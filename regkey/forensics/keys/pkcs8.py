@@ -83,8 +83,7 @@ class Pkcs8Kind(Kind):
             der = der_in(plain.pem())  # libcrypto has decrypted it
         if header := HEADER.match(der):
             names = {asn1.encode_der(cls._identifier(name).oid): name for name in cls.arcs}
-            name = names.get(header[1])
-            return cls._from_pkcs8(source, name, der) if name else None
+            return cls._from_pkcs8(source, names[header[1]], der) if header[1] in names else None
         if plain or (name := source.algorithm or "") not in cls.arcs:
             return None
         if (size := len(source.content)) not in (sizes := cls.bare_sizes(name)):
