@@ -15,6 +15,7 @@
 #define HIT_BITS 64
 #define ANCHOR_BITS 20 /* an anchor that tells less is mostly zeros, as much of memory is */
 #define WORD_SIZES 4
+#define FILTER_BITS 24 /* for each anchor, at least */
 
 /* Memory is looked at every STRIDE digits, so a run of SPAN + STRIDE - 1 holds an anchor. */
 #define SHORT_SPAN 16
@@ -22,18 +23,34 @@
 #define LONG_SPAN 48
 #define LONG_STRIDE 16
 
+#define TILE 128 /* bytes that the filter judges at a time: 16 short looks, and 8 long ones */
+#define SLACK (TILE + 64) /* the last tile reads this far beyond the lanes */
+
 _Static_assert(DIGITS_SHORTEST == SHORT_SPAN + SHORT_STRIDE - 1, "a run must hold an anchor");
 
 struct digits {
 	const uint8_t *digits;
 	const uint32_t *ends;
 	size_t count;
-	bool has_short, has_long;
 	struct filter filter; /* wider than that of the anchors, since every look asks it */
 	struct anchors anchors;
 };
 
-static ALWAYS_INLINE uint64_t hash_of(const uint8_t *digits, size_t span)
+/* A weak hash for the filter: that of each 8 digits is rotated in. It takes numbers or lanes. */
+#define ROTATED_IN(sum, next) (((sum) << 13 | (sum) >> 19) + (next))
+
+static inline uint32_t sum_of(const uint8_t *digits, size_t span)
+{
+	uint32_t sum = 0;
+
+	for (uint64_t word; span; span -= sizeof(word), digits += sizeof(word)) {
+		memcpy(&word, digits, sizeof(word));
+		sum = ROTATED_IN(sum, filter_hash(word));
+	}
+	return sum;
+}
+
+static uint64_t hash_of(const uint8_t *digits, size_t span)
 {
 	uint64_t hash = span, word;
 
@@ -45,7 +62,8 @@ static ALWAYS_INLINE uint64_t hash_of(const uint8_t *digits, size_t span)
 	return hash * MIX;
 }
 
-/* The bits that each digit tells, if the row's digits are drawn at random as often as it has them. */
+/* The bits that each digit tells, if the row's digits are drawn at random as often as it has them.
+ */
 static void weigh(const struct digits *index, size_t row, float bits[256])
 {
 	size_t start = pattern_start(index->ends, row), end = index->ends[row];
@@ -71,14 +89,12 @@ static void add_row(struct digits *index, size_t row, size_t shortest)
 	size_t span = shortest >= LONG_SPAN + LONG_STRIDE - 1 ? LONG_SPAN : SHORT_SPAN;
 	float bits[256];
 
-	*(span == LONG_SPAN ? &index->has_long : &index->has_short) = true;
 	weigh(index, row, bits);
 	for (size_t at = pattern_start(index->ends, row); at + span <= index->ends[row]; at++) {
-		uint64_t hash = hash_of(index->digits + at, span);
-
 		if (tells(index->digits + at, span, bits, ANCHOR_BITS)) {
-			filter_add(index->filter, hash * MIX);
-			anchors_add(&index->anchors, hash, (uint32_t)at, 0);
+			filter_add(index->filter, sum_of(index->digits + at, span));
+			anchors_add(&index->anchors, hash_of(index->digits + at, span),
+				    (uint32_t)at, 0);
 		}
 	}
 }
@@ -91,9 +107,10 @@ struct digits *digits_new(const uint8_t *digits, const uint32_t *ends, const uin
 
 	if (!index)
 		return NULL;
-	*index = (struct digits){
-		.digits = digits, .ends = ends, .count = count, .filter = filter_new(12 * total)
-	};
+	*index = (struct digits){ .digits = digits,
+				  .ends = ends,
+				  .count = count,
+				  .filter = filter_new(FILTER_BITS * total) };
 	if (!anchors_init(&index->anchors, total) || !index->filter.words) {
 		digits_free(index);
 		return NULL;
@@ -120,7 +137,7 @@ static size_t in_whole_words(size_t size)
 
 size_t digits_spread_size(size_t size)
 {
-	return WORD_SIZES * in_whole_words(size) + LONG_SPAN;
+	return WORD_SIZES * in_whole_words(size) + SLACK;
 }
 
 /* Each copy has the even bytes of the one before it, and then the odd ones: twice as many lanes. */
@@ -135,10 +152,12 @@ static ALWAYS_INLINE void spread_copies(uint8_t *spread, size_t size)
 	}
 }
 
+#ifdef HAS_TUNED
 TUNED static void spread_copies_tuned(uint8_t *spread, size_t size)
 {
 	spread_copies(spread, size);
 }
+#endif
 
 void digits_spread(const uint8_t *data, size_t size, uint8_t *spread)
 {
@@ -146,11 +165,8 @@ void digits_spread(const uint8_t *data, size_t size, uint8_t *spread)
 
 	memcpy(spread, data, size);
 	memset(spread + size, 0, padded - size);
-	memset(spread + WORD_SIZES * padded, 0, LONG_SPAN);
-	if (CAN_RUN_TUNED)
-		spread_copies_tuned(spread, padded);
-	else
-		spread_copies(spread, padded);
+	memset(spread + WORD_SIZES * padded, 0, SLACK);
+	BEST(spread_copies, spread, padded);
 }
 
 /* Grows a run from data[offset] and the digit at `place`, in both directions. It may be empty. */
@@ -195,7 +211,7 @@ static void look_up(const struct digits *index, const uint8_t *spread, size_t si
 	uint64_t hash = hash_of(spread + at, span);
 	const struct anchor *anchor = NULL;
 
-	if (!filter_has(index->anchors.filter, hash))
+	if (!anchors_may_have(&index->anchors, hash))
 		return;
 	while ((anchor = anchors_next(&index->anchors, hash, anchor))) {
 		size_t word, offset = offset_of(at, size, &word);
@@ -209,28 +225,77 @@ static void look_up(const struct digits *index, const uint8_t *spread, size_t si
 	}
 }
 
-/* Goes to the next look that passes the filter, or else to `end`. */
-static ALWAYS_INLINE size_t next_look(const struct digits *index, const uint8_t *spread, size_t at,
-				      size_t end)
+static inline bool passes(struct filter filter, const uint8_t *spread, size_t at)
 {
-	const struct filter filter = index->filter;
-	const bool has_short = index->has_short, has_long = index->has_long;
+	return filter_has(filter, sum_of(spread + at, SHORT_SPAN)) ||
+	       (at % LONG_STRIDE == 0 && filter_has(filter, sum_of(spread + at, LONG_SPAN)));
+}
 
-	for (; at < end; at += SHORT_STRIDE) {
-		if (has_short && filter_has(filter, hash_of(spread + at, SHORT_SPAN) * MIX))
-			break;
-		if (has_long && at % LONG_STRIDE == 0 &&
-		    filter_has(filter, hash_of(spread + at, LONG_SPAN) * MIX))
-			break;
-	}
+/* The next look that the filter does not rule out, or else `end` or more. */
+static size_t next_look(struct filter filter, const uint8_t *spread, size_t at, size_t end)
+{
+	while (at < end && !passes(filter, spread, at))
+		at += SHORT_STRIDE;
 	return at;
 }
 
-TUNED static size_t next_look_tuned(const struct digits *index, const uint8_t *spread, size_t at,
+#ifdef HAS_TUNED
+/* The even lanes of both vectors, or the odd ones. */
+TUNED static inline lanes every_other(lanes first, lanes second, bool odd)
+{
+	__m256 mixed = odd ? _mm256_shuffle_ps((__m256)first, (__m256)second, 0xdd)
+			   : _mm256_shuffle_ps((__m256)first, (__m256)second, 0x88);
+
+	return (lanes)_mm256_permute4x64_pd((__m256d)mixed, 0xd8);
+}
+
+TUNED static inline lanes word_hashes(const uint8_t *at)
+{
+	lanes first = lanes_at(at), second = lanes_at(at + sizeof(lanes));
+
+	return FILTER_HASH(every_other(first, second, false), every_other(first, second, true));
+}
+
+/* The lanes of `these`, less the first, and then lane `which` of `next`. */
+TUNED static inline lanes advanced(lanes these, lanes next, unsigned int which)
+{
+	lanes order = { 1, 2, 3, 4, 5, 6, 7, which };
+
+	return (lanes)_mm256_blend_epi32(
+		_mm256_permutevar8x32_epi32((__m256i)these, (__m256i)order),
+		_mm256_permutevar8x32_epi32((__m256i)next, (__m256i)order), 0x80);
+}
+
+TUNED static size_t next_look_tuned(struct filter filter, const uint8_t *spread, size_t at,
 				    size_t end)
 {
-	return next_look(index, spread, at, end);
+	if (at % LONG_STRIDE && (at >= end || passes(filter, spread, at)))
+		return at;
+	for (at += at % LONG_STRIDE; at < end; at += TILE) {
+		lanes first = word_hashes(spread + at),
+		      second = word_hashes(spread + at + TILE / 2);
+		lanes beyond = word_hashes(spread + at + TILE);
+		lanes words[LONG_SPAN / 8] = { every_other(first, second, false),
+					       every_other(first, second, true) };
+		lanes sum = ROTATED_IN(words[0], words[1]);
+		unsigned int even = filter_has_lanes(filter, sum), odd;
+
+#pragma GCC unroll 4
+		for (unsigned int i = 2; i < LONG_SPAN / 8; i++) {
+			words[i] = advanced(words[i - 2], beyond, i - 2);
+			sum = ROTATED_IN(sum, words[i]);
+		}
+		even |= filter_has_lanes(filter, sum);
+		odd = filter_has_lanes(filter, ROTATED_IN(words[1], words[2]));
+		if (even | odd) {
+			int lane = __builtin_ctz(even | odd);
+
+			return at + LONG_STRIDE * lane + SHORT_STRIDE * !(even >> lane & 1);
+		}
+	}
+	return at;
 }
+#endif
 
 size_t digits_find(const struct digits *index, const uint8_t *spread, size_t size, size_t *position,
 		   const uint32_t *shortest, struct digit_run *runs, size_t capacity)
@@ -240,14 +305,14 @@ size_t digits_find(const struct digits *index, const uint8_t *spread, size_t siz
 	for (; found < capacity; at += SHORT_STRIDE) {
 		struct digit_run best = { 0 };
 
-		at = CAN_RUN_TUNED ? next_look_tuned(index, spread, at, end)
-				   : next_look(index, spread, at, end);
+		at = BEST(next_look, index->filter, spread, at, end);
 		if (at >= end)
 			break;
 		look_up(index, spread, size, at, SHORT_SPAN, &best);
 		look_up(index, spread, size, at, LONG_SPAN, &best);
 		if (best.count) {
-			size_t word, behind = (offset_of(at, size, &word) - best.offset) / best.word;
+			size_t word,
+				behind = (offset_of(at, size, &word) - best.offset) / best.word;
 
 			if (best.count >= shortest[best.row])
 				runs[found++] = best;
