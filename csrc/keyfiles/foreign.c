@@ -12,8 +12,9 @@
 #define TO_HEX "Convert its private key to hex."
 #define ONLY_X25519 "Of age's identities it reads those for X25519."
 #define AGE_ENCRYPTED "a file that age has encrypted", "Decrypt it with `age -d`."
-#define AS_PUBLIC NULL /* in place of advice: RegKey reads the format, but only for a private key  \
-			*/
+#define AS_PUBLIC                                                                                  \
+	NULL /* in place of advice: RegKey reads the format, but only for a private key            \
+	      */
 
 static const struct format {
 	enum {

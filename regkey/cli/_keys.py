@@ -61,7 +61,9 @@ def keygen(
 
 
 def import_(
-    plain_key: Annotated[str, Argument("PLAIN_KEY", help="PEM, DER, OpenSSH, JWK, age, or raw with -a.")],
+    plain_key: Annotated[
+        str, Argument("PLAIN_KEY", help="PEM, DER, OpenSSH, JWK, age, or raw with -a.")
+    ],
     output: KeyOutput,
     algorithm: Algorithm = None,
     mode: Mode = None,

@@ -25,7 +25,9 @@ def leaks_in(hits: Iterable[Hit], gives_away: Mapping[str, str]) -> list[Leak]:
     """Hits of one secret that overlap are one copy. A secret with no sentence is the key itself."""
     copies, whole = Counter[str](), Counter[str]()
     where, end, is_whole = None, 0, False
-    for hit in sorted(hits, key=lambda hit: (hit.secret, hit.region, hit.place.pid or 0, hit.address)):
+    for hit in sorted(
+        hits, key=lambda hit: (hit.secret, hit.region, hit.place.pid or 0, hit.address)
+    ):
         if (hit.secret, hit.place) != where or hit.address >= end:
             where, end, is_whole = (hit.secret, hit.place), 0, False
             copies[hit.secret] += 1

@@ -95,7 +95,10 @@ class KeySearch:
         self.signers: set[Known] = set()
 
     def run(self, dump: Dump, decay: float | None = None) -> Findings:
-        findings = shields.past_shields(lambda part: search(self._patterns(), part, decay), dump)
+        def search_in(part: Dump) -> Findings:
+            return search(self._patterns(), iter(part) if is_read_once(dump) else part, decay)
+
+        findings = shields.past_shields(search_in, dump)
         forms = [form for known in self.keys for form in known.forms]
         missed = [form for known in self.keys for form in known.missed]
         if any(known.key.is_shielded for known in self.keys):

@@ -57,7 +57,8 @@ static void decode(const uint8_t *data, size_t start, size_t end, size_t width,
 		word->offset = (uint32_t)start;
 		word->size = (uint32_t)(at + width - start);
 		for (size_t i = 0; i < LIMBS; i++)
-			memcpy(word->number + 8 * i, &(uint64_t){ htobe64(limbs[LIMBS - 1 - i]) }, 8);
+			memcpy(word->number + 8 * i, &(uint64_t){ htobe64(limbs[LIMBS - 1 - i]) },
+			       8);
 		word++;
 	}
 }

@@ -127,13 +127,12 @@ def first_of(values: Iterable[bytes], algorithm: str | None, content: bytes) -> 
 
 
 def unnamed(value: bytes, text: bytes, content: bytes) -> Loaded:
-    """Many a passphrase is valid base64, so only hex or base64's own signs show an encoding."""
-    has_signs = len(text) >= 2 * len(value) or text.endswith(b"=") or b"+" in text
+    """Many a passphrase is valid base64, so only hex or base64's padding shows an encoding."""
+    has_signs = len(text) >= 2 * len(value) or text.endswith(b"=")
     is_encoded = len(value) >= SHORTEST_ENCODED and has_signs
     readings = dict.fromkeys(filter(None, [value if is_encoded else b"", text, content]))
     key, *others = (kind_of(each.decode() if each is text else each) for each in readings)
-    missed = (AS_TEXT,) if len(value) >= SHORTEST_ENCODED and not is_encoded else ()
-    return Loaded(key, content, tuple(others), missed=missed)
+    return Loaded(key, content, tuple(others))
 
 
 def text_in(content: bytes) -> bytes:
