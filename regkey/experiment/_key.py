@@ -17,7 +17,7 @@ from ._scratch import key_file
 
 
 class KnownKey:
-    """A private key or another secret to give to a victim, and to search for. It protects nothing."""
+    """A key or another secret to give to a victim, and to search for. It protects nothing."""
 
     __module__ = "regkey.experiment"
 

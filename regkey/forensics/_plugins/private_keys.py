@@ -79,7 +79,7 @@ class PrivateKeys(owners.Owners):  # type: ignore[misc]
         if len(files) % 2 or (files and public_key):
             raise regkey.Error("--signatures takes files in pairs, MESSAGE SIG, and needs --key.")
         if public_key:
-            return find_target(self._memory(), target_of(public_key, algorithm)), {}
+            return find_target(self._memory(), target_of(public_key, algorithm), None, 1, None), {}
         pairs = zip(files[::2], files[1::2], strict=True)
         search = search_from_files(
             key or secret, passphrase_file, algorithm, pairs, hash, any_secret=not key
