@@ -9,9 +9,9 @@ from secrets import choice
 from typing import Self
 
 from ..._errors import Error, InvalidKey
-from ..search.forms import Form, Pattern
+from ..search.forms import Pattern
 from ..search.patterns import check_telling, patterns_of
-from ..search.prose import MISSED, SOUGHT, Prose
+from ..search.prose import MISSED, SOUGHT, Prose, only_whole
 from ..search.secrets import Secret, Structured
 from . import hmac
 from .bip39 import Bip39, is_phrase, word_lists
@@ -108,10 +108,8 @@ class Decoded(Structured):
         spelled = alphanumeric(self.text.encode())
         for pattern in patterns_of([Secret(secret, value, "")]):
             is_same = pattern.form.is_text and alphanumeric(pattern.data)[:-1] in spelled
-            if not is_same:
-                yield replace(pattern, form=Form(f"decoded, {pattern.form}", pattern.form.is_text))
-            else:
-                yield replace(pattern, only_whole=True)
+            named = replace(pattern.form, text=f"decoded, {pattern.form}")
+            yield only_whole(pattern) if is_same else replace(pattern, form=named)
 
 
 def alphanumeric(text: bytes) -> bytes:

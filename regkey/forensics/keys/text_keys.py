@@ -5,33 +5,35 @@ from dataclasses import dataclass, field, replace
 
 from ..search.forms import Pattern
 from ..search.pads import HashedKey, HashStates
+from ..search.passages import WINDOW
 from ..search.prose import only_whole, spellings
 from ..search.schedules import RoundKeys
 from ..search.secrets import Secret, Structured
 from .symmetric import derived
 
-MIXED = HashedKey, HashStates, RoundKeys  # these look random, whatever the text
+MIXED = HashedKey, HashStates, RoundKeys  # random, unless a schedule holds the key itself
 
 
 @dataclass(frozen=True)
 class Derived(Structured):
     """One value that follows from a text, for each of the text's normal forms."""
 
-    values: list[Structured] = field(repr=False)
+    values: dict[bytes, Structured] = field(repr=False)  # for each spelling
 
     def forms(self, secret: str) -> Iterator[Pattern]:
         """A form that does not mix the text counts only whole: a part may be a public prefix."""
-        for value in self.values:
-            forms = value.forms(secret)
-            yield from forms if isinstance(value, MIXED) else only_whole(forms)
+        for text, value in self.values.items():
+            for form in value.forms(secret):
+                is_mixed = isinstance(value, MIXED) and text[:WINDOW] not in form.data
+                yield form if is_mixed else only_whole(form)
 
 
 def as_key(text: str) -> Iterator[Secret]:
     secrets: dict[str, Secret] = {}
-    values: dict[str, list[Structured]] = {}
-    for spelling in spellings(text).values():
-        for secret in derived(spelling.encode()):
+    values: dict[str, dict[bytes, Structured]] = {}
+    for spelling in map(str.encode, spellings(text).values()):
+        for secret in derived(spelling):
             if isinstance(secret.value, Structured):
                 secrets.setdefault(secret.name, secret)
-                values.setdefault(secret.name, []).append(secret.value)
+                values.setdefault(secret.name, {})[spelling] = secret.value
     return (replace(secret, value=Derived(values[name])) for name, secret in secrets.items())

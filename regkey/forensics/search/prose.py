@@ -89,11 +89,11 @@ class Prose(Structured):
         except Error:  # as bytes it is too regular
             return []
         # Limbs of a byte each are the code units of UTF-16 or UCS-4, which have their passages.
-        return list(only_whole(f for f in forms if not (isinstance(f, Limbs) and f.width == 8)))
+        return [only_whole(f) for f in forms if not (isinstance(f, Limbs) and f.width == 8)]
 
 
-def only_whole(patterns: Iterable[Pattern]) -> Iterator[Pattern]:
-    return (replace(pattern, only_whole=True, if_decayed=False) for pattern in patterns)
+def only_whole(pattern: Pattern) -> Pattern:
+    return replace(pattern, only_whole=True, if_decayed=False)
 
 
 def spellings(text: str) -> dict[str, str]:

@@ -13,7 +13,7 @@ RANDOM_BITS = 3  # for each character. Words tell fewer
 TOKEN = re.compile(r"[!-~]{16,}")
 FIELD = re.compile(r"[0-9A-Za-z]+")
 BASE64 = re.compile(r"[0-9A-Za-z+/_-]{12,}")
-READABLE = re.compile(rb"^.{0,4}[ -~]{8,}|[ -~]{10,}", re.DOTALL)
+READABLE = re.compile(rb"^.{0,7}[ -~]{8,}|[ -~]{10,}", re.DOTALL)
 
 
 def discount_public_parts(text: str, bits: list[float]) -> int | None:

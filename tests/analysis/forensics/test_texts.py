@@ -115,6 +115,7 @@ def test_a_copy_whose_start_free_overwrote_is_found(text):
         ("my password is correct horse", "if my password is correct then"),
         ("correct horse battery staple", "a lottery staple"),
         ("blue owls say no such file or directory", "open: no such file or directory"),
+        ("deer such dash dose slab", "deer such dash do"),  # as long as an AES key
         ("abandon ability able about", "abandon\nability\nable\nabout\nabove"),
         ("zebra abcdefghijklmnopqrstuvwxyz mango oak", "abcdefghijklmnopqrstuvwxyz"),
         ("zebra qwertyuiopasdfghjkl mango oak", "qwertyuiopasdfghjklzxcvbnm"),
