@@ -37,6 +37,11 @@ EXPONENTS = {"d mod (p - 1)": "rsa-exponent1", "d mod (q - 1)": "rsa-exponent2"}
 class Rsa(LibcryptoKind):
     algorithms = BITS
     types = "RSA", "RSA-PSS"
+    sought = (
+        "Montgomery's constants for each prime",
+        "the message and the signature modulo each prime, for the latest signatures given",
+    )
+    missed = ("the working values of a signature that was blinded, or was not given",)
 
     @classmethod
     def generate(cls, algorithm: str) -> Self | None:

@@ -21,7 +21,6 @@ from .forms import (
     word_forms,
 )
 from .recodings import negative_limbs, recoded_forms, secret_bits
-from .schedules import schedule_forms
 from .secrets import Secret, Structured
 from .working import Working
 
@@ -59,8 +58,6 @@ def forms_of(secret: Secret, every_form: bool) -> Iterator[Pattern]:
         yield from signed_patterns(name, value, modulus)
     else:
         yield from string_patterns(name, value)
-        if secret.role is Role.VALUE:  # it may be an AES key
-            yield from schedule_forms(name, value)
     if modulus:
         number = value if isinstance(value, int) else int.from_bytes(value, "little")
         yield from montgomery_forms(name, number, modulus)

@@ -1,4 +1,4 @@
-"""A scalar is found as signed digits, as a NAF and as signed limbs, recoded here by the textbook."""
+"""A scalar is found as signed digits, as a NAF and as signed limbs, each computed here."""
 
 from random import Random
 

@@ -3,6 +3,7 @@
 import hashlib
 import subprocess
 import sys
+from pathlib import Path
 from random import Random
 
 import pytest
@@ -12,7 +13,7 @@ from cryptography.hazmat.primitives.asymmetric import dsa, ec, ed448, ed25519, p
 from regkey.experiment import Capture, KnownKey, Process
 from regkey.forensics import Chunk, find_by_public_key
 from regkey.forensics._curve import curve_named
-from regkey.forensics.keys import registry
+from regkey.forensics.keys import loading
 from regkey.forensics.keys.curve448 import CURVE as CURVE448
 from regkey.forensics.keys.curve25519 import L
 from regkey.forensics.keys.ec import ALGORITHMS
@@ -27,8 +28,7 @@ DIGEST = int.from_bytes(hashlib.sha256(MESSAGE).digest())
 
 def saved(private, path="key.pem"):
     form = serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8
-    with open(path, "wb") as file:
-        file.write(private.private_bytes(*form, serialization.NoEncryption()))
+    Path(path).write_bytes(private.private_bytes(*form, serialization.NoEncryption()))
     return path
 
 
@@ -134,10 +134,9 @@ def test_dsa():
 def test_sm2():
     key, n = KnownKey.generate("sm2"), curve_named("SM2").order
     sign = "openssl pkeyutl -sign -rawin -digest sm3 -pkeyopt distid:1234567812345678 -inkey"
-    with open("message", "wb") as file:
-        file.write(MESSAGE)
+    Path("message").write_bytes(MESSAGE)
     signature = subprocess.check_output([*sign.split(), key.save("key.pem"), "-in", "message"])
-    d = registry.load("key.pem", None).plain.integer("priv")
+    d = loading.load("key.pem", None, None).key.plain.integer("priv")
     (r, s), inverse = utils.decode_dss_signature(signature), pow(1 + d, -1, n)
     k = (s + (s + r) * d) % n
     secret = {
@@ -236,6 +235,7 @@ def test_rsa(bits):
     assert names_in(key, [], [pow(-p, -1, 2**64).to_bytes(8, "little")]) == [set()]
 
 
+@pytest.mark.slow
 def test_only_the_latest_signatures_have_their_working_values():
     key, n, r, s = ecdsa_by_hand(ec.SECP256R1(), D, K)
     first = MESSAGE, utils.encode_dss_signature(r, s)
@@ -243,7 +243,7 @@ def test_only_the_latest_signatures_have_their_working_values():
     copies = [(r * D % n).to_bytes(32), K.to_bytes(32)]
     assert names_in(key, [first, *[later] * 15], copies) == [{"r·d"}, {"k"}]
     assert names_in(key, [first, *[later] * 16], copies) == [set(), {"k"}]
-    secrets = registry.load("key.pem", None).after(*first, None)
+    secrets = loading.load("key.pem", None, None).key.after(*first, None)
     assert len(list(patterns_of(secrets, every_form=False))) == 28
 
 
@@ -261,8 +261,9 @@ def test_the_public_key_finds_a_key_in_montgomery_form(curve, bits):
     group = curve_named(curve)
     kind = ec.SECP256R1 if curve == "prime256v1" else getattr(ec, curve.upper())
     d = Random(6).randrange(group.order)
-    with open("public.pem", "wb") as file:
-        file.write(KnownKey.load(saved(ec.derive_private_key(d, kind()))).public_pem())
+    Path("public.pem").write_bytes(
+        KnownKey.load(saved(ec.derive_private_key(d, kind()))).public_pem()
+    )
     values = (d << bits, -d << bits, d, d << bits + 1)
     memory = b"".join((value % group.order).to_bytes(128, "little") for value in values)
     hits = find_by_public_key([Chunk(0, memory)], "public.pem").hits
