@@ -21,7 +21,7 @@ from .crt import A_FACTOR, Primes, key_values, signature_values
 from .hashes import HASHES
 from .kind import LibcryptoKind
 from .plain import PlainKey
-from .targets import Found, Target
+from .targets import Found, Recognised, Target
 
 BITS = {f"rsa-{bits}": bits for bits in (1024, 2048, 3072, 4096)}
 OIDS = bytes.fromhex("06092a864886f70d0101")  # how those of PKCS #1 begin
@@ -37,6 +37,11 @@ EXPONENTS = {"d mod (p - 1)": "rsa-exponent1", "d mod (q - 1)": "rsa-exponent2"}
 class Rsa(LibcryptoKind):
     algorithms = BITS
     types = "RSA", "RSA-PSS"
+    sought = (
+        "Montgomery's constants for each prime",
+        "the message and the signature modulo each prime, for the latest signatures given",
+    )
+    missed = ("the working values of a signature that was blinded, or was not given",)
 
     @classmethod
     def generate(cls, algorithm: str) -> Self | None:
@@ -118,4 +123,4 @@ class Factor(Target):
             factor = int.from_bytes(data[at : at + width], "little")
             if factor >> 8 * (width - 4):  # or a narrower window has it, without the zeros
                 self.key = max(factor, self.n // factor)
-                yield at, "p" if factor * factor > self.n else "q"
+                yield at, Recognised("p" if factor * factor > self.n else "q")

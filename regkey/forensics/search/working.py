@@ -35,12 +35,14 @@ class Working(Structured):
     public: Sequence[int] = ()  # numbers whose leading bits it may share, which prove nothing
     widths: Sequence[int] = COMMON_WIDTHS
     only_whole: bool = False
+    words: int = 1  # of 64 bits, that a hit needs unless it is in limbs
 
     def forms(self, secret: str) -> Iterator[Pattern]:
         telling = self.number % (1 << secret_bits(self.number, self.public))
         if telling.bit_length() > 56:
             for pattern in self._forms(secret, telling):
                 pattern.if_decayed, pattern.only_whole = False, self.only_whole
+                pattern.shortest *= self.words
                 yield pattern
 
     def _forms(self, secret: str, telling: int) -> Iterator[Pattern]:
@@ -65,7 +67,8 @@ class Step(Working):
         if modulus := self.modulus:
             yield from montgomery_limbs(secret, self.number, modulus, (*self.widths, 32))
             yield from signed_limbs(secret, telling, SAFEGCD_WIDTHS)
-            yield from negative_limbs(secret, self.number, modulus)
+            if telling == self.number:
+                yield from negative_limbs(secret, telling, modulus)
             # What a Montgomery multiplication gives if neither factor was in Montgomery form.
             radix = 1 << -(-modulus.bit_length() // 64) * 64
             divided = Working(self.number * pow(radix, -1, modulus) % modulus, widths=())
