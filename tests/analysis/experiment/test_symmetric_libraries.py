@@ -10,9 +10,6 @@ from random import Random
 import pytest
 
 from regkey.experiment import KnownKey, Process
-from regkey.forensics.keys import registry
-from regkey.forensics.keys.kind import Source
-from regkey.forensics.keys.symmetric import AnyBytes
 from tests import ROOT
 from tests.support.programs import run
 
@@ -33,8 +30,7 @@ def program(tmp_path_factory):
 def saved_key(size, algorithm=None):
     """A key whose bytes are in the file `key`."""
     Path("key").write_bytes(value := Random(size).randbytes(size))
-    source = Source(value, algorithm)
-    return KnownKey(registry.read(source) if algorithm else AnyBytes(source))
+    return KnownKey.of(value, algorithm)
 
 
 def capture_of(*command, env=AS_IT_IS):

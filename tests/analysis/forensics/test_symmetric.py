@@ -85,7 +85,8 @@ def test_h_of_the_gcm_specification():
 def test_chacha20_words_across_lanes(lanes):
     key = key_of(value := value_of(32), "chacha20")
     rows = [value[at : at + 4] * lanes for at in range(0, 32, 4)]
-    assert "vector state" in {hit.secret for hit in hits_in(b"".join(rows), key)}
+    form = f"ChaCha20 state, each word in {lanes} lanes"
+    assert whole_in(b"".join(rows), key) == {("vector state", form)}
     assert not hits_in(rows[2] + rows[3][:2], key)  # 48 bits
 
 
@@ -137,3 +138,11 @@ def test_a_tag_is_verified(algorithm, hash):
     for wrong in b"", tag[:9], tag + b"\0", hmac.digest(value, b"another", hash):
         with pytest.raises(regkey.InvalidSignature):
             key.after(b"message", wrong, None)
+
+
+@pytest.mark.parametrize("algorithm", ["hmac-sha256", "aes-256", "chacha20"])
+def test_ordinary_words_of_a_key_that_is_text_are_no_hit(algorithm):
+    key = key_of(text := b"authentication walrus oboe fjord", algorithm)
+    assert not hits_in(b"an authentication failure", key)
+    assert ("key", "UTF-8") in whole_in(text, key)
+    assert whole_in(block_of(text, 0x36), key)
