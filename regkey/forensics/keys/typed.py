@@ -18,7 +18,7 @@ class TypedKey(Passphrase):
     It has no names of its own, and precedes in the registry the kinds whose keys it takes.
     """
 
-    algorithms = ()
+    algorithms = ()  # type: ignore[assignment]
 
     @classmethod
     def read(cls, source: Source) -> Self | None:
