@@ -15,6 +15,7 @@ from typing import NamedTuple
 WORD_BITS, COMMONEST_WORD_BITS = 16, 7
 LONG_WORD, BITS_PER_FURTHER_LETTER = 12, 2.5  # more letters than that are several words
 ODD_TRIGRAM_BITS = 6
+COMMON_WORDS = 200  # of each list
 SHORTEST_RUN = 4  # characters of a repeat, a sequence or a keyboard walk
 REPEAT_DISTANCE = 256
 
@@ -54,6 +55,11 @@ def trigrams_of(word: str) -> Iterator[str]:
 
 def is_word(letters: str) -> bool:
     return letters.lower() in language().ranks
+
+
+def is_common(word: str) -> bool:
+    """Whether many messages start with this word."""
+    return language().ranks.get(word, COMMON_WORDS + 1) <= COMMON_WORDS
 
 
 def bits_of(text: str) -> list[float]:

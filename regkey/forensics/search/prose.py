@@ -13,7 +13,7 @@ from itertools import accumulate, chain
 from urllib.parse import quote
 
 from ..._errors import Error
-from .evidence import bits_of, is_word
+from .evidence import bits_of, is_common
 from .forms import BASE64, HEX, UPPER_CASE_HEX, Form, Limbs, Pattern, Role
 from .pads import PADS
 from .passages import HIT_BITS, WINDOW, Passage
@@ -25,6 +25,7 @@ from .words import masked
 WHOLE_BITS = 28  # the least that a whole text must tell: two words that are not among the commonest
 FREED = 8, 16, 32  # the bytes that an allocator may overwrite at the start of a free block
 REMNANT_BITS, CUT_WORD_BITS = 40, 24  # what the rest must tell, and if it starts within a word
+STUMP = re.compile(rb"(?<=[A-Za-z])[a-z]+")
 
 SOUGHT = (
     "text, whole or a run of it that tells 64 bits, in UTF-8, Latin-1, UTF-16 and UCS-4, in each "
@@ -155,7 +156,12 @@ def remnants(passage: Passage) -> Iterator[int]:
     """
     data, told = passage.data, passage.told
     for cut in (cut for cut in FREED if cut + WINDOW <= len(data)):
-        stump = re.match(rb"[a-z]{3,}", data[cut:]) if data[cut - 1 : cut].isalpha() else None
-        is_cut_word = stump and not is_word(stump[0].decode())
-        if told[-1] - told[cut] >= (CUT_WORD_BITS if is_cut_word else REMNANT_BITS):
+        if told[-1] - told[cut] >= (CUT_WORD_BITS if cuts_a_word(data, cut) else REMNANT_BITS):
             yield cut
+
+
+def cuts_a_word(data: bytes, at: int) -> bool:
+    """Whether UTF-8 from here on starts within a character, or with the mere end of a word."""
+    if stump := STUMP.match(data, at):
+        return not is_common(stump[0].decode())
+    return data[at] >> 6 == 0b10
