@@ -119,17 +119,26 @@ static bool is_key_sized(size_t size)
 	return size <= UINT8_MAX && memchr(sizes, (int)size, sizeof(sizes));
 }
 
-static bool is_ascii_text(struct rk_bytes content)
+/* Whether it is ASCII, also behind a byte-order mark or in UTF-16. */
+static bool is_text(struct rk_bytes content)
 {
-	for (size_t i = 0; i < content.size; i++)
-		if (content.at[i] > '~' || (content.at[i] < ' ' && !isspace(content.at[i])))
+	const char *text = (const char *)content.at;
+	bool is_wide = rk_starts_with(text, "\xff\xfe") || rk_starts_with(text, "\xfe\xff");
+	size_t mark = is_wide ? 2 : rk_starts_with(text, "\xef\xbb\xbf") ? 3 : 0;
+
+	for (const uint8_t *at = content.at + mark; at < content.at + content.size; at++)
+		if (*at > '~' || (*at < ' ' && !isspace(*at) && (*at || !is_wide)))
 			return false;
 	return true;
 }
 
 bool search_bare_bytes(const struct key_source *source, struct rk_bytes content, EVP_PKEY **key)
 {
-	if (!is_key_sized(content.size) || is_ascii_text(content) || rk_is_der(content) ||
+	/* A key of the wrong size, as with a line end, gets an error that says so. */
+	bool is_named = source->algorithm && content.size <= LONGEST_SCALAR &&
+			content.at[0] != (V_ASN1_SEQUENCE | V_ASN1_CONSTRUCTED);
+
+	if (!(is_named || is_key_sized(content.size)) || is_text(content) || rk_is_der(content) ||
 	    rk_der_is_plain_key(content))
 		return false;
 	*key = read_bare(source, content, "binary");

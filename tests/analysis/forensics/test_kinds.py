@@ -8,9 +8,9 @@ import pytest
 import regkey
 from regkey.experiment import Capture, KnownKey
 from regkey.forensics import Chunk, Role, find_key
-from regkey.forensics.keys import ec, registry, rsa
+from regkey.forensics.keys import ec, loading, registry, rsa
 from regkey.forensics.keys.kind import Kind
-from regkey.forensics.search.secrets import Secret
+from regkey.forensics.search.secrets import Secret, Structured
 
 QUICK = [name for name in registry.ALGORITHMS if rsa.BITS.get(name, 0) < 2048]
 
@@ -18,11 +18,14 @@ QUICK = [name for name in registry.ALGORITHMS if rsa.BITS.get(name, 0) < 2048]
 @pytest.mark.parametrize("algorithm", QUICK)
 def test_each_secret_of_a_new_key_is_found_from_its_file(algorithm):
     path = KnownKey.generate(algorithm).save("key.pem")
-    secrets = list(registry.load(path, None, algorithm).secrets())
-    values = (s.value if isinstance(s.value, bytes) else s.value.to_bytes(128) for s in secrets)
-    hits = find_key([Chunk(0, bytes(64).join(values))], path).hits
-    assert {(hit.secret, hit.role) for hit in hits if hit.whole} == {
-        (secret.name, Role.KEY) for secret in secrets
+    secrets = list(loading.load(path, None, algorithm).key.secrets())
+    plain = [secret for secret in secrets if not isinstance(secret.value, Structured)]
+    values = [s.value if isinstance(s.value, bytes) else s.value.to_bytes(128) for s in plain]
+    memory = bytes(64).join([*values, path.read_bytes()])
+    hits = find_key([Chunk(0, memory)], path, algorithm=algorithm).hits
+    assert hits
+    assert {(hit.secret, hit.role) for hit in hits if hit.whole} >= {
+        (secret.name, Role.KEY) for secret in plain
     }
     assert all(secret.gives_away.endswith(".") for secret in secrets)
     assert not any(repr(secret.value) in repr(secret) for secret in secrets)

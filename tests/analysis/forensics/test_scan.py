@@ -61,7 +61,7 @@ def test_the_three_verdicts(cli, search):
 def test_standard_input_and_mistakes(cli):
     assert b"FOUND" in cli("scan", "-", "--key", "key.pem", input=pem_of(KEY), status=1).stdout
     assert b"is empty" in cli("scan", "-", "--key", "key.pem", input=b"", status=3).stdout
-    assert b"one of --key and --public-key" in cli("scan", "key.pem", status=2).stderr
+    assert b"one of --key, --public-key and --secret" in cli("scan", "key.pem", status=2).stderr
     assert b"cannot read missing" in cli("scan", "missing", "--key", "key.pem", status=2).stderr
     assert b"no private key" in cli("scan", "key.pem", "--key", "pub.pem", status=2).stderr
 

@@ -210,7 +210,7 @@ def test_a_type_of_openssh_is_named_with_no_passphrase(vault, name):
 
 FOREIGN = [
     ("PuTTY", "PuTTY-User-Key-File-3: ecdsa-sha2-nistp256\r\nEncryption: none\r\n"),
-    ("JWK", '{"keys": [{"kty": "EC", "crv": "P-256"}]}'),
+    ("minisign", "untrusted comment: a key\nRWQ=\n"),
     ("OpenPGP", pem("PGP PRIVATE KEY BLOCK", bytes(40))),
     ("OpenPGP", pem("PGP PUBLIC KEY BLOCK", bytes(40))),
     ("OpenPGP", b"\x98\x33\x04" + bytes(50)),
