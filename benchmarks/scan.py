@@ -1,4 +1,4 @@
-"""`python -m benchmarks.scan` times `regkey scan` on guests' RAM, and counts its false hits."""
+"""`python -m benchmarks.scan` times `regkey scan` on a guest's RAM, and counts its false hits."""
 
 import json
 import os
@@ -12,88 +12,123 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from regkey.bench.tables import Panel, Table, report
-from regkey.experiment import GuestProcess, KnownKey
+from regkey.experiment import KnownKey
 from regkey.forensics import Chunk, decay, read_dump
 
-GUESTS = 9  # of 256 MiB, less their holes: over 2 GiB
-ABSENT = "ecdsa-p256", "rsa-2048", "ed25519"
-SEARCHES = {"--key": "pem", "--public-key": "pub"}
+from .guest_memory import snapshots
+from .signed_keys import ALGORITHMS, SignedKey, signed_key
+
+SNAPSHOTS = 10
+HEAVIEST = (
+    "ecdsa-p256",
+    "rsa-4096",
+    "ed448",
+    "ml-dsa-87",
+)  # all that --quick takes to the large dump
+RECOVERABLE = "ecdsa-p256", "rsa-2048", "ed25519"
 DECAY = 0.2
-SIGNER = """
-import sys
-from cryptography.hazmat.primitives import asymmetric, hashes, serialization
-key = serialization.load_pem_private_key(open(sys.argv[1], "rb").read(), None)
-while key.sign(b"message", asymmetric.ec.ECDSA(hashes.SHA256())):
-    print("signed", flush=True)
+RAN_ON = "snapshots of an emulated guest that reads its files and signs with `cryptography`"
+METHOD = "The whole command, once, on a file in the page cache. A hit of an absent key is false."
+
+# `regkey`, which then prints its peak memory. What wait4() gives would include the parent's.
+MEASURED = """
+import atexit, re, runpy
+atexit.register(lambda: print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]))
+runpy.run_module("regkey", run_name="__main__")
 """
-RAN_ON = "LiME's dumps of emulated guests in which `cryptography` signs"
+
+Row = dict[str, Any]
 
 
-def scan(dump: Path, option: str, key: Path, *more: str) -> dict[str, Any]:
-    """The whole command, from the start of Python, on a file in the page cache."""
-    command = [sys.executable, "-m", "regkey", "scan", str(dump), option, str(key), "--json", *more]
+def scan(dump: Path, *options: str | Path, one_core: bool = False) -> Row:
+    pinned = ["taskset", "-c", str(max(os.sched_getaffinity(0)))] if one_core else []
+    command = [*pinned, sys.executable, "-c", MEASURED, "scan", dump, *options, "--json"]
     start = time.perf_counter()
-    with subprocess.Popen(command, stdout=subprocess.PIPE) as child:
-        result = json.loads(child.stdout.read() if child.stdout else "")
-        _, _, usage = os.wait4(child.pid, 0)
+    output = subprocess.run(command, stdout=subprocess.PIPE, check=False).stdout
+    seconds = time.perf_counter() - start
+    text, peak = output.rsplit(maxsplit=1)
+    result = json.loads(text)
     return {
         "MiB": round(result["searched"] / 2**20),
-        "MB/s": result["searched"] / (time.perf_counter() - start) / 1e6,
-        "peak MiB": usage.ru_maxrss >> 10,
+        "MB/s": result["searched"] / seconds / 1e6,
+        "seconds": seconds,
+        "peak MiB": int(peak) >> 10,
         "hits": len(result["hits"]),
     }
 
 
-def save(key: KnownKey, stem: Path) -> Path:
-    stem.with_suffix(".pub").write_bytes(key.public_pem())
-    return key.save(stem.with_suffix(".pem"))
+def known_key_rows(key: SignedKey, dumps: list[Path]) -> Iterator[Row]:
+    """A search of a tiny dump measures the start-up: that of Python, the patterns and the index."""
+    options, tiny = key.scan_options(), key.path.with_suffix(".tiny")
+    tiny.write_bytes(b"no secret " * 10)
+    start_up = scan(tiny, *options, one_core=True)["seconds"]
+    for dump in dumps:
+        one, every = scan(dump, *options, one_core=True), scan(dump, *options)
+        yield {
+            "kind": key.algorithm + ", signed" * bool(key.signatures),
+            "MiB": one["MiB"],
+            "MB/s, one core": one["MB/s"],
+            "less start-up": one["MB/s"] * one["seconds"] / (one["seconds"] - start_up),
+            "all cores": every["MB/s"],
+            "start-up ms": round(1000 * start_up),
+            "peak MiB": max(one["peak MiB"], every["peak MiB"]),
+            "hits": max(one["hits"], every["hits"]),
+        }
 
 
-def dump_guests(key: Path, dumps: dict[Path, int]) -> None:
-    """Each dump gets the RAM of that many guests, end to end."""
-    for number in range(max(dumps.values())):
-        with GuestProcess(["python3", "-c", SIGNER, key], ready="signed") as signer:
-            share = f"find /usr -type f | awk 'NR % {GUESTS} == {number}'"  # to fill the page cache
-            signer.guest.run(f"{share} | xargs cat >/dev/null", check=False)
-            capture = signer.lime()
-        for path in (path for path, guests in dumps.items() if number < guests):
-            with path.open("ab") as file:
-                file.writelines(piece.data for piece in capture if isinstance(piece, Chunk))
-    os.sync()
-
-
-def tables(scratch: Path) -> Iterator[Table]:
-    dumps = {scratch / "one.raw": 1, scratch / "all.raw": GUESTS}
-    dump_guests(save(KnownKey.generate(), scratch / "used"), dumps)
-    keys = {"used": "ecdsa-p256, in use"} | {name: f"{name}, absent" for name in ABSENT}
-    for name in ABSENT:
-        save(KnownKey.generate(name), scratch / name)
-    rows = [
-        {"search": option, "key": title} | scan(dump, option, scratch / f"{name}.{suffix}")
-        for option, suffix in SEARCHES.items()
-        for name, title in keys.items()
-        for dump, guests in dumps.items()
-        if guests == 1 or option == "--key" or name == "used"
-    ]
-    with (decayed := scratch / "decayed.raw").open("wb") as file:
-        pieces = decay(read_dump(scratch / "all.raw"), DECAY)
+def other_rows(keys: dict[str, SignedKey], small: Path, large: Path) -> Iterator[Row]:
+    """The searches by public key and of decayed memory, which are far slower."""
+    with (decayed := large.with_name("decayed.raw")).open("wb") as file:
+        pieces = decay(read_dump(large), DECAY)
         file.writelines(piece.data for piece in pieces if isinstance(piece, Chunk))
-    rows += (
-        {"search": f"--key --decay {DECAY}", "key": title}
-        | scan(decayed, "--key", scratch / f"{name}.pem", "--decay", str(DECAY))
-        for name, title in keys.items()
-    )
-    method = "The whole command, once. A hit of an absent key would be a false one."
-    labels, panels = ("search", "key", "MiB"), (Panel(("MB/s",), "MB/s", log=True),)
-    yield Table("scan", "Searching a dump", RAN_ON, method, rows, labels, panels)
+    for title, key in keys.items():
+        (public := key.path.with_suffix(".pub")).write_bytes(key.key.public_pem())
+        yield {"search": "--public-key", "key": title} | scan(small, "--public-key", public)
+        row = scan(decayed, "--key", key.path, "--decay", str(DECAY))
+        yield {"search": f"--key --decay {DECAY}", "key": title} | row
+
+
+def write_dumps(folder: Path, used: Path) -> tuple[Path, Path]:
+    """The last snapshot, and all of them end to end."""
+    small, large = folder / "small.raw", folder / "large.raw"
+    with large.open("wb") as file:
+        for snapshot in snapshots(SNAPSHOTS, folder, used):
+            file.write(snapshot.replace(small).read_bytes())
+    os.sync()
+    return small, large
+
+
+def tables(scratch: Path, quick: bool) -> Iterator[Table]:
+    in_use = KnownKey.generate()
+    used = SignedKey("ecdsa-p256", in_use, in_use.save(scratch / "used.pem"), [])
+    small, large = write_dumps(scratch, used.path)
+    absent = {algorithm: signed_key(algorithm, scratch) for algorithm in ALGORITHMS}
+    rows = [
+        row
+        for name, key in absent.items()
+        for row in known_key_rows(
+            key, [small] if quick and name not in HEAVIEST else [small, large]
+        )
+    ]
+    notes = [f"The key that the guest used had {scan(small, '--key', used.path)['hits']} hits."]
+    panels = (Panel(("MB/s, one core", "all cores"), "MB/s", reference=300),)
+    title, labels = "Searching for a known key that is absent", ("kind", "MiB")
+    yield Table("scan", title, RAN_ON, METHOD, rows, labels, panels, notes)
+    if not quick:
+        keys = {"ecdsa-p256, in use": used} | {f"{n}, absent": absent[n] for n in RECOVERABLE}
+        rows, panels = list(other_rows(keys, small, large)), (Panel(("MB/s",), "MB/s", log=True),)
+        title = "Searching by public key, and in decayed memory"
+        yield Table("other-searches", title, RAN_ON, METHOD, rows, ("search", "key", "MiB"), panels)
 
 
 def main() -> None:
     parser = ArgumentParser("python -m benchmarks.scan", description=__doc__)
-    parser.add_argument("--out", metavar="DIR", help="For the table's files.")
+    parser.add_argument("--out", metavar="DIR", help="For the tables' files.")
+    quick = "Only the known-key search, and on the large dump only the kinds with most patterns."
+    parser.add_argument("--quick", action="store_true", help=quick)
     options = parser.parse_args()
     with TemporaryDirectory() as scratch:
-        report("scan", tables(Path(scratch)), out=options.out)
+        report("scan", tables(Path(scratch), options.quick), out=options.out)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,7 @@
 """A fresh key of each kind for the search, with a signature if `cryptography` can make one."""
 
+import hmac
+import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -18,12 +20,20 @@ SIGNING: dict[str, tuple[object, ...]] = {
     "ecdsa-p384": (ec.ECDSA(hashes.SHA384()),),
     "rsa-2048": (padding.PKCS1v15(), hashes.SHA256()),
     "rsa-4096": (padding.PKCS1v15(), hashes.SHA256()),
+    "dsa": (hashes.SHA256(),),
     "ed25519": (),
     "ed448": (),
     "ml-dsa-87": (),
 }
-OTHERS = "x25519 x448 ml-kem-1024 slh-dsa-sha2-128f aes-256 chacha20 hmac-sha256 passphrase bip39"
-ALGORITHMS = [*SIGNING, *OTHERS.split()]
+PUBLIC_KEY = [*SIGNING, "dh", "x25519", "x448", "ml-kem-1024", "slh-dsa-sha2-128f"]
+BARE = ["aes-256", "chacha20", "hmac-sha256", "passphrase", "bip39"]
+ALGORITHMS = [*PUBLIC_KEY, *BARE]
+
+# `KnownKey` reads these kinds, but does not generate them.
+BY_OPENSSL = {
+    "dsa": "dsaparam -quiet -noout -genkey 2048",
+    "dh": "genpkey -algorithm DH -pkeyopt group:ffdhe2048",
+}
 
 
 @dataclass(frozen=True)
@@ -33,11 +43,29 @@ class SignedKey:
     path: Path
     signatures: list[tuple[bytes, bytes]]  # none, or one of MESSAGE
 
+    def scan_options(self) -> list[str | Path]:
+        """The options with which `regkey scan` searches for all of it."""
+        options: list[str | Path] = ["--secret" if self.algorithm in BARE else "--key", self.path]
+        if self.algorithm not in BY_OPENSSL:
+            options += "-a", self.algorithm
+        for signed in self.signatures:
+            files = self.path.with_suffix(".message"), self.path.with_suffix(".signature")
+            for file, content in zip(files, signed, strict=True):
+                file.write_bytes(content)
+            options += "--signature", *files
+        return options
+
 
 def signed_key(algorithm: str, folder: Path) -> SignedKey:
-    key = KnownKey.generate(algorithm)
-    path, signatures = key.save(folder / f"{algorithm}.key"), []
+    path, signatures = folder / f"{algorithm}.key", []
+    if command := BY_OPENSSL.get(algorithm):
+        path.write_bytes(subprocess.check_output(["openssl", *command.split()]))
+        key = KnownKey.load(path)
+    else:
+        (key := KnownKey.generate(algorithm)).save(path)
     if algorithm in SIGNING:
         signer: Any = load_pem_private_key(path.read_bytes(), None)
         signatures.append((MESSAGE, signer.sign(MESSAGE, *SIGNING[algorithm])))
+    elif algorithm == "hmac-sha256":
+        signatures.append((MESSAGE, hmac.digest(path.read_bytes(), MESSAGE, "sha256")))
     return SignedKey(algorithm, key, path, signatures)

@@ -8,6 +8,8 @@ from .._arrays import streamed_on_every_cpu
 from .._cffi import ffi
 from ..dumps.chunks import Chunk, Dump
 from ..dumps.reading import in_blocks, overlapping
+from .alphabets import Base58Payload
+from .base58 import Base58Matcher
 from .digits import DigitMatcher, Digits
 from .findings import Findings, Hit, Listing, counted
 from .forms import Limbs, Pattern, Text
@@ -24,6 +26,7 @@ MATCHERS: dict[type[Pattern], Callable[[list[Any]], Matcher]] = {
     Text: TextMatcher,
     Limbs: LimbMatcher,
     Digits: DigitMatcher,
+    Base58Payload: Base58Matcher,
 }
 
 
