@@ -29,8 +29,8 @@ python3 program.py
 
 
 def snapshots(count: int, folder: Path, used: Path | None = None) -> Iterator[Path]:
-    """Raw dumps of one guest. Before each, it reads /usr in a new order, and signs with a P-256 key,
-    which is `used` if that is given."""
+    """Raw dumps of one guest. Before each, it reads /usr in a new order, and signs with a P-256
+    key, which is `used` if that is given."""
     key = used or KnownKey.generate().save(folder / "used.pem")
     with Guest(files={"program.py": PROGRAM, "key.pem": key}, memory=SNAPSHOT_MIB, cpus=1) as guest:
         for number in range(count):

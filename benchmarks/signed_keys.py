@@ -31,7 +31,7 @@ ALGORITHMS = [*PUBLIC_KEY, *BARE]
 
 # `KnownKey` reads these kinds, but does not generate them.
 BY_OPENSSL = {
-    "dsa": "dsaparam -quiet -noout -genkey 2048",
+    "dsa": "dsaparam -noout -genkey 2048",
     "dh": "genpkey -algorithm DH -pkeyopt group:ffdhe2048",
 }
 
@@ -59,7 +59,9 @@ class SignedKey:
 def signed_key(algorithm: str, folder: Path) -> SignedKey:
     path, signatures = folder / f"{algorithm}.key", []
     if command := BY_OPENSSL.get(algorithm):
-        path.write_bytes(subprocess.check_output(["openssl", *command.split()]))
+        path.write_bytes(
+            subprocess.run(["openssl", *command.split()], capture_output=True, check=True).stdout
+        )
         key = KnownKey.load(path)
     else:
         (key := KnownKey.generate(algorithm)).save(path)
