@@ -1,4 +1,4 @@
-"""A fresh key of each kind for the search, with a signature if `cryptography` can make one."""
+"""A fresh key of each kind for the search, with a signature if one can be made here."""
 
 import hmac
 import subprocess
@@ -20,12 +20,11 @@ SIGNING: dict[str, tuple[object, ...]] = {
     "ecdsa-p384": (ec.ECDSA(hashes.SHA384()),),
     "rsa-2048": (padding.PKCS1v15(), hashes.SHA256()),
     "rsa-4096": (padding.PKCS1v15(), hashes.SHA256()),
-    "dsa": (hashes.SHA256(),),
     "ed25519": (),
     "ed448": (),
     "ml-dsa-87": (),
 }
-PUBLIC_KEY = [*SIGNING, "dh", "x25519", "x448", "ml-kem-1024", "slh-dsa-sha2-128f"]
+PUBLIC_KEY = [*SIGNING, "dsa", "dh", "x25519", "x448", "ml-kem-1024", "slh-dsa-sha2-128f"]
 BARE = ["aes-256", "chacha20", "hmac-sha256", "passphrase", "bip39"]
 ALGORITHMS = [*PUBLIC_KEY, *BARE]
 
@@ -56,18 +55,23 @@ class SignedKey:
         return options
 
 
+def openssl(*arguments: str | Path) -> bytes:
+    command = ["openssl", *arguments]
+    return subprocess.run(command, input=MESSAGE, capture_output=True, check=True).stdout
+
+
 def signed_key(algorithm: str, folder: Path) -> SignedKey:
     path, signatures = folder / f"{algorithm}.key", []
     if command := BY_OPENSSL.get(algorithm):
-        path.write_bytes(
-            subprocess.run(["openssl", *command.split()], capture_output=True, check=True).stdout
-        )
+        path.write_bytes(openssl(*command.split()))
         key = KnownKey.load(path)
     else:
         (key := KnownKey.generate(algorithm)).save(path)
     if algorithm in SIGNING:
         signer: Any = load_pem_private_key(path.read_bytes(), None)
         signatures.append((MESSAGE, signer.sign(MESSAGE, *SIGNING[algorithm])))
+    elif algorithm == "dsa":  # which `cryptography` deprecates
+        signatures.append((MESSAGE, openssl("dgst", "-sha256", "-sign", path)))
     elif algorithm == "hmac-sha256":
         signatures.append((MESSAGE, hmac.digest(path.read_bytes(), MESSAGE, "sha256")))
     return SignedKey(algorithm, key, path, signatures)
