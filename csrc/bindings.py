@@ -58,7 +58,10 @@ bench = binding(
 forensics = binding(
     "regkey.forensics",
     [KEYFILES, *SEARCHES],
-    [*SEARCHES, *within("search", "known/anchors known/filter unknown/field unknown/sums")],
+    [
+        *SEARCHES,
+        *within("search", "known/anchors known/filter known/limb_looks unknown/field unknown/sums"),
+    ],
     extra_objects=["build/native/keyfiles.a"],
     libraries=["crypto", "m"],
 )

@@ -27,7 +27,7 @@ struct anchors {
 bool anchors_init(struct anchors *anchors, size_t most);
 void anchors_release(struct anchors *anchors);
 
-/* Only the first few anchors with one hash are kept. After the last, call anchors_finish(). */
+/* Only the first few anchors with one hash are kept. Call anchors_finish() after the last. */
 void anchors_add(struct anchors *anchors, uint64_t hash, uint32_t place, unsigned int detail);
 void anchors_finish(struct anchors *anchors);
 

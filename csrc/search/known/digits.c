@@ -62,8 +62,7 @@ static uint64_t hash_of(const uint8_t *digits, size_t span)
 	return hash * MIX;
 }
 
-/* The bits that each digit tells, if the row's digits are drawn at random as often as it has them.
- */
+/* The bits that each digit tells, by how often its row has it. */
 static void weigh(const struct digits *index, size_t row, float bits[256])
 {
 	size_t start = pattern_start(index->ends, row), end = index->ends[row];

@@ -17,8 +17,7 @@ struct filter {
 	unsigned int shift;
 };
 
-/* An empty filter of at least `bits` bits. With 16 for each hash, about 1 stranger in 100 passes.
- */
+/* An empty filter of `bits` bits or more. With 16 for each hash, 1% of other hashes pass. */
 struct filter filter_new(size_t bits);
 
 /* As calloc(), for a table that is read at random: huge pages spare it most misses of the TLB. */

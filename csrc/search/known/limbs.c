@@ -11,16 +11,10 @@
 #include <string.h>
 
 #include "anchors.h"
+#include "limb_looks.h"
 #include "tuned.h"
 
 #define HIT_BITS 64
-#define FAR 8
-#define NEAR 4 /* three aligned words of 4 bytes can be a hit, and are too short for FAR */
-
-/* A block has one look at each misalignment, so words that are not aligned must fill 40 bytes. */
-#define BLOCK 24
-#define LOOKS_PER_BLOCK 16
-#define BATCH 64 /* blocks that pass through each stage together, so that their loads overlap */
 
 /*
  * Narrow limbs differ in few bits, as pointers and counters do, so an anchor takes in differences
@@ -31,7 +25,6 @@
 #define WIDE_ONES 10
 #define WIDE_BITS 28
 
-#define NEAR_FACTOR 0x27d4eb2fu /* keeps near and far differences apart in the filter */
 #define FILTER_BITS 8 /* for each anchor, at least. Half of them share their first difference */
 
 /* An anchor's `detail`. Its limbs are limbs[place] and those after it, or before if descending. */
@@ -49,41 +42,12 @@ struct limbs {
 	struct anchors anchors;
 };
 
-/* The looks of a batch that no stage has ruled out yet. Each is 2 * its offset, + 1 if near. */
-struct looks {
-	size_t count;
-	uint32_t looks[BATCH * LOOKS_PER_BLOCK + 1];
-	uint64_t keys[BATCH * LOOKS_PER_BLOCK + 1];
-};
-
 struct memory {
 	const uint8_t *data;
 	size_t size, address;
 };
 
-static inline uint64_t difference(const uint8_t *at, size_t distance)
-{
-	uint64_t first, second;
-
-	memcpy(&first, at, sizeof(first));
-	memcpy(&second, at + distance, sizeof(second));
-	return first ^ second;
-}
-
-/* What the filter is first asked: a far difference, or that of the two words at `at` alone. */
-static inline uint32_t first_hash(const uint8_t *at, size_t distance)
-{
-	uint64_t first;
-	uint32_t words[2];
-
-	memcpy(words, at, sizeof(words));
-	first = distance == FAR ? difference(at, FAR) : words[0] ^ words[1];
-	return filter_hash(first >> __builtin_ctzll(first | 1ULL << 63)) *
-	       (distance == NEAR ? NEAR_FACTOR : 1);
-}
-
-/* The bits that differ. A change of sign sets a long run of them, which tells only where it ends.
- */
+/* Counts the bits that differ, but of the long run that a change of sign sets, only the ends. */
 static ALWAYS_INLINE int telling_ones(uint64_t differing)
 {
 	int ones = __builtin_popcountll(differing);
@@ -287,117 +251,6 @@ static void look_up(const struct limbs *index, const struct memory *memory, size
 			   best);
 }
 
-/* What each bit of a block's verdict keeps: none, one or two looks, as bits 2 * offset + is_near.
- */
-#define FAR_AT(offset) (1ULL << 2 * (offset))
-#define NEAR_AROUND(offset) (2ULL << 2 * (offset) | 2ULL << 2 * ((offset) - NEAR))
-static const uint64_t looks_of[] = {
-	FAR_AT(0),  FAR_AT(1),	     FAR_AT(2), FAR_AT(3),	FAR_AT(4), FAR_AT(5),
-	FAR_AT(6),  FAR_AT(7),	     0,		NEAR_AROUND(8), FAR_AT(8), NEAR_AROUND(16),
-	FAR_AT(16), NEAR_AROUND(24),
-};
-
-/*
- * Asks the filter about each block. A block that repeats one word holds no limbs. A look that sees
- * what the one before it saw is dropped: try_anchor() finds the words from either.
- */
-static void judge(struct filter firsts, const uint8_t *block, size_t count, uint16_t *verdicts)
-{
-	for (; count--; block += BLOCK, verdicts++) {
-		*verdicts = 0;
-		if (!(difference(block, 8) | difference(block + 8, 8) | difference(block + 16, 8)))
-			continue;
-		for (uint32_t i = 0, last = 0, hash; i < 8; i++, last = hash) {
-			hash = first_hash(block + i, FAR);
-			*verdicts |= (filter_has(firsts, hash) & (hash != last)) << i;
-		}
-		for (int i = 1; i <= 3; i++)
-			*verdicts |= filter_has(firsts, first_hash(block + 8 * i, NEAR))
-				     << (7 + 2 * i);
-		for (int i = 1; i <= 2; i++)
-			*verdicts |= filter_has(firsts, first_hash(block + 8 * i, FAR))
-				     << (8 + 2 * i);
-	}
-}
-
-#ifdef HAS_TUNED
-/* first_hash() of eight differences. As a float, the lowest set bit has its place in the exponent.
- */
-TUNED static inline lanes first_hashes(lanes low, lanes high)
-{
-	lanes is_empty = (lanes)(low == 0);
-	__m256i zeros, rest;
-
-	low |= high & is_empty, high &= ~is_empty;
-	zeros = (__m256i)(((lanes)_mm256_cvtepi32_ps((__m256i)(low & -low)) << 1 >> 24) - 127);
-	rest = (__m256i)(32 - (lanes)zeros);
-	return FILTER_HASH((lanes)(_mm256_srlv_epi32((__m256i)low, zeros) |
-				   _mm256_sllv_epi32((__m256i)high, rest)),
-			   (lanes)_mm256_srlv_epi32((__m256i)high, zeros));
-}
-
-TUNED static void judge_tuned(struct filter firsts, const uint8_t *block, size_t count,
-			      uint16_t *verdicts)
-{
-	const lanes each = { 0, 1, 2, 3, 4, 5, 6, 7 }, each_offset = 0x03020100 + each * 0x01010101;
-	const lanes is_far = { 0, 0, ~0u, 0, ~0u, 0, 0, 0 },
-		    is_near = { 0, ~0u, 0, ~0u, 0, ~0u, 0, 0 };
-
-	for (; count--; block += BLOCK, verdicts++) {
-		lanes next = lanes_at(block + 8), differences = lanes_at(block) ^ next;
-		__m256i head = _mm256_permute4x64_epi64((__m256i)differences, 0x44);
-		lanes pairs = next ^ (lanes)_mm256_slli_epi64((__m256i)next, 32), unaligned,
-		      aligned, last;
-
-		if (_mm256_testz_si256((__m256i)differences, _mm256_set_epi64x(0, -1, -1, -1))) {
-			*verdicts = 0;
-			continue;
-		}
-		unaligned = first_hashes(
-			(lanes)_mm256_shuffle_epi8(head, (__m256i)each_offset),
-			(lanes)_mm256_shuffle_epi8(head, (__m256i)(each_offset + 0x04040404)));
-		last = (lanes)_mm256_permutevar8x32_epi32((__m256i)unaligned, (__m256i)(each - 1)) &
-		       (lanes)(each != 0);
-		unaligned &= (lanes)(unaligned != last);
-		aligned = first_hashes((differences & is_far) | (pairs & is_near),
-				       (lanes)_mm256_srli_epi64((__m256i)differences, 32) & is_far);
-		*verdicts = filter_has_lanes(firsts, unaligned) |
-			    (filter_has_lanes(firsts, aligned * ((is_near & NEAR_FACTOR) | 1)) &
-			     0x3e) << 8;
-	}
-}
-#endif
-
-/*
- * The first stage keeps the looks whose first difference is some anchor's. Blocks begin at
- * multiples of 8, and around them it keeps every look. Returns the bytes that it has covered.
- */
-static ALWAYS_INLINE size_t sift_by_first(const struct limbs *index, struct memory rest,
-					  struct looks *kept)
-{
-	size_t blocks = rest.size < 16 ? 0 : (rest.size - 16) / BLOCK, count = 0;
-	uint16_t verdicts[BATCH];
-
-	kept->looks[count++] = 1; /* the near look at 0, which no block has */
-	if (rest.address % 8 || !blocks) {
-		kept->looks[count] = 0;
-		kept->count = count + (rest.size >= FAR + 8);
-		return 1;
-	}
-	blocks = blocks < BATCH ? blocks : BATCH;
-	BEST(judge, index->firsts, rest.data, blocks, verdicts);
-	for (size_t i = 0; i < blocks; i++) {
-		uint64_t looks = 0;
-
-		for (unsigned int verdict = verdicts[i]; verdict; verdict &= verdict - 1)
-			looks |= looks_of[__builtin_ctz(verdict)];
-		for (; looks; looks &= looks - 1)
-			kept->looks[count++] = (uint32_t)(2 * i * BLOCK) + __builtin_ctzll(looks);
-	}
-	kept->count = count;
-	return blocks * BLOCK;
-}
-
 /* The second stage keeps the looks whose whole key may be an anchor's. */
 static ALWAYS_INLINE void sift_by_key(const struct limbs *index, struct memory rest,
 				      struct looks *kept)
@@ -421,18 +274,11 @@ static ALWAYS_INLINE void sift_by_key(const struct limbs *index, struct memory r
 	kept->count = count;
 }
 
-static ALWAYS_INLINE size_t sift(const struct limbs *index, struct memory rest, struct looks *kept)
-{
-	size_t covered = sift_by_first(index, rest, kept);
-
-	sift_by_key(index, rest, kept);
-	return covered;
-}
-
 #ifdef HAS_TUNED
-TUNED static size_t sift_tuned(const struct limbs *index, struct memory rest, struct looks *kept)
+TUNED static void sift_by_key_tuned(const struct limbs *index, struct memory rest,
+				    struct looks *kept)
 {
-	return sift(index, rest, kept);
+	sift_by_key(index, rest, kept);
 }
 #endif
 
@@ -442,8 +288,9 @@ static size_t next_run(const struct limbs *index, const struct memory *memory, s
 {
 	struct memory rest = { memory->data + at, memory->size - at, memory->address + at };
 	struct looks kept;
-	size_t end = BEST(sift, index, rest, &kept);
+	size_t end = limb_looks_sift(index->firsts, rest.data, rest.size, rest.address, &kept);
 
+	BEST(sift_by_key, index, rest, &kept);
 	for (size_t i = 0; i < kept.count && kept.looks[i] / 2 < end; i++) {
 		size_t offset = kept.looks[i] / 2, block_end = offset - offset % BLOCK + BLOCK;
 

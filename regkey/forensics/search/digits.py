@@ -27,7 +27,7 @@ class Digits(Pattern):
 
 
 class DigitMatcher:
-    """Pattern i has the rows 2i and 2i + 1: its digits forwards, and backwards."""
+    """Finds `Digits`. Pattern i has the rows 2i and 2i + 1: its digits forwards, and backwards."""
 
     def __init__(self, patterns: Sequence[Digits]) -> None:
         self._patterns = patterns
