@@ -61,7 +61,8 @@ class Equation:
         """The public numbers that a value begins as, if the key or the nonce is near 0 or n."""
         n, factors = self.order, self.factors.values()
         quotients = (x * pow(y, -1, n) for x, y in permutations(factors, 2) if y % n)
-        reduced = (sign * x % n for x in (*factors, self.s, *quotients) for sign in SIGNS)
+        terms = (x for _, x in with_inverses(self.factors.items(), n))
+        reduced = (sign * x % n for x in (*terms, self.s, *quotients) for sign in SIGNS)
         return [n, *factors, *reduced, *(n + x for x in factors), *(n * x for x in factors)]
 
     def _products(self) -> Named:
@@ -74,31 +75,26 @@ class Equation:
                 yield fraction(dict(zip(letters, exponents, strict=True))), value
 
     def _sums(self) -> Named:
-        for (a, x), (b, y) in self._pairs():
+        """Each sum and difference of two of those numbers and inverses that has a secret."""
+        secret = with_inverses([("k", self.k), self.key], self.order)
+        for (a, x), (b, y) in pairs_of(secret, with_inverses(self.factors.items(), self.order)):
             yield from ((f"{a} + {b}", x + y), (f"{a} - {b}", x - y))
 
     def _unreduced_pairs(self) -> Named:
         """Sums and products of two. A signer may hold the negative of either secret."""
         n = self.order
-        for (a, x), (b, y) in self._pairs():
+        for (a, x), (b, y) in pairs_of([("k", self.k), self.key], self.factors.items()):
             yield f"{a} + {b}", x + y
-        inverse = pow(self.k, -1, n)
         keys = [*with_negatives([self.key], n)]
-        nonces = [*with_negatives([("k", self.k), ("1/k", inverse)], n)]
+        nonces = [*with_negatives(with_inverses([("k", self.k)], n), n)]
         pairs = *product(self.factors.items(), keys + nonces), *product(keys[:1], nonces)
         for (a, x), (b, y) in pairs:
             yield f"{a}·{b if b.isalpha() else f'({b})'}", x * y
 
-    def _pairs(self) -> Iterator[tuple[tuple[str, int], tuple[str, int]]]:
-        """Each two numbers of which the first is secret."""
-        secret = ("k", self.k), self.key
-        yield from combinations(secret, 2)
-        yield from product(secret, self.factors.items())
-
 
 def nonce_secrets(k: int, n: int) -> Iterator[Secret]:
     """The nonce and its inverse, and the negative of each, since a signer may have negated s."""
-    for name, value in with_negatives([("k", k), ("1/k", pow(k, -1, n))], n):
+    for name, value in with_negatives(with_inverses([("k", k)], n), n):
         yield Secret(name, value, FROM_A_NONCE, Role.NONCE, modulus=n)
 
 
@@ -107,6 +103,20 @@ def inverse_secrets(divisors: Named, n: int) -> Iterator[Secret]:
     inverses = ((f"1/{name}", pow(x, -1, n)) for name, x in divisors if gcd(x, n) == 1)
     for name, value in with_negatives(inverses, n):
         yield Secret(name, Step(value, n, [n]), THE_KEY)
+
+
+def pairs_of(secret: Named, public: Named) -> Iterator[tuple[tuple[str, int], tuple[str, int]]]:
+    """Each two numbers of which the first is secret."""
+    secret = list(secret)
+    yield from combinations(secret, 2)
+    yield from product(secret, public)
+
+
+def with_inverses(values: Named, n: int) -> Named:
+    for name, value in values:
+        yield name, value
+        if value % n:
+            yield f"1/{name}", pow(value, -1, n)
 
 
 def with_negatives(values: Named, n: int) -> Named:

@@ -87,6 +87,7 @@ def dsa_values(name, d, k, e, r, n):
         f"{name}·k": d * k % n,
         f"k/(e·{name})": k * pow(e * d, -1, n) % n,
         "k - r": (k - r) % n,
+        f"1/k + {name}": (inverse + d) % n,
         f"r·{name}, not yet reduced": r * d,
         f"e + r·{name}, not yet reduced": e + r * d,
         f"(e + r·{name})/k, not yet reduced": z * inverse,
