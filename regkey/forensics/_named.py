@@ -7,10 +7,10 @@ from itertools import chain
 from .._errors import Error
 from .._values import Bytes
 from ._known import FORMS, MISSED, coverage, described, search
-from .dumps.chunks import Dump
+from .dumps.chunks import Chunk, Dump
 from .keys.loading import kind_of
 from .search.findings import Findings
-from .search.forms import Form, Pattern, Role, byte_forms
+from .search.forms import BIG_ENDIAN, Form, Pattern, Role, byte_forms
 from .search.patterns import check_telling, patterns_of
 from .search.secrets import Secret, Structured
 
@@ -36,14 +36,24 @@ def find_values(dump: Dump, values: Values, *, decay: float | None = None) -> Fi
     for name, value in pairs_in(values, "value"):
         own = next(iter(kind_of(value).secrets()))
         if isinstance(own.value, bytes):
-            check_telling(name, own.value)
             randoms.append((name, own.value))
         else:
             texts += renamed(own, name)
+    check_all_telling(randoms)
     patterns = chain(texts, (form for pair in randoms for form in byte_forms(*pair)))
     forms = [FORMS[0], "hex"] * bool(randoms) + ["text, in its encodings"] * bool(texts)
     missed = MISSED[0], "any other form, and all that follows from a value"
     return described(search(patterns, dump, decay), forms, missed)
+
+
+def check_all_telling(values: list[tuple[str, bytes]]) -> None:
+    """One search clears nearly all of them, since a search for each would be slow."""
+    numbered = (Pattern(str(n), BIG_ENDIAN, value) for n, (_, value) in enumerate(values) if value)
+    together = [Chunk(0, b"".join(value for _, value in values))]
+    found = {hit.secret for hit in search(numbered, together, None).hits if hit.whole}
+    for number, (name, value) in enumerate(values):
+        if str(number) not in found:
+            check_telling(name, value)
 
 
 def pairs_in(values: Values, what: str) -> list[tuple[str, Bytes | str]]:

@@ -8,7 +8,7 @@ from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from ..._errors import Error, InvalidKey, Unsupported
+from ..._errors import Error, InvalidKey, Unsupported, WrongPassphrase
 from ..._values import Bytes, FilePath, as_bytes, c_path
 from . import registry
 from .kind import Kind, Source
@@ -19,6 +19,7 @@ from .symmetric import AnyBytes
 LONGEST_FILE = 1 << 20
 SHORTEST_ENCODED = 16  # bytes. Less hex or base64 than this, of no named kind, is taken for text
 AS_TEXT = "the bytes that its text would give as hex or base64, since it was taken as it is written"
+UNNAMED = "what follows from it as a private key, since no kind was named and no key file was read"
 
 
 @dataclass(frozen=True)
@@ -80,8 +81,10 @@ def of(value: Bytes | str, algorithm: str | None) -> Loaded:
         parsed = as_hex if as_hex.plain else parsed  # raw bytes that happen to be printable
     if loaded := in_a_format(parsed, parsed.plain.pem() if parsed.plain else content, algorithm):
         return loaded
+    if isinstance(parsed.error, WrongPassphrase):
+        raise InvalidKey("the value is an encrypted key. Load it from a file, with its passphrase.")
     if not kind:
-        return Loaded(kind_of(value), content)
+        return Loaded(kind_of(value), content, missed=(UNNAMED,))
     if parsed.error and not kind.reads_bare_values:
         raise parsed.error
     return first_of([content, parsed.value], algorithm, content)
@@ -132,7 +135,7 @@ def unnamed(value: bytes, text: bytes, content: bytes) -> Loaded:
     is_encoded = len(value) >= SHORTEST_ENCODED and has_signs
     readings = dict.fromkeys(filter(None, [value if is_encoded else b"", text, content]))
     key, *others = (kind_of(each.decode() if each is text else each) for each in readings)
-    return Loaded(key, content, tuple(others))
+    return Loaded(key, content, tuple(others), missed=(UNNAMED,))
 
 
 def text_in(content: bytes) -> bytes:

@@ -73,6 +73,8 @@ def test_the_passphrase_is_among_a_keys_secrets(passphrase, is_sought):
     formats = serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8
     Path("key").write_bytes(SIGNER.private_bytes(*formats, encryption))
     Path("passphrase").write_text(passphrase + "\n")
+    with pytest.raises(regkey.InvalidKey, match="is an encrypted key"):
+        KnownKey.of(Path("key").read_bytes())
     key = KnownKey.load("key", passphrase_file="passphrase")
     found = capture(SEED, passphrase.encode()).find(key)
     assert secrets_in(found) == ({"seed", "passphrase"} if is_sought else {"seed"})
