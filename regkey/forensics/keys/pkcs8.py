@@ -4,6 +4,7 @@ import re
 from abc import abstractmethod
 from base64 import b64decode
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Annotated, ClassVar, Self
 
 from cryptography.hazmat import asn1
@@ -81,6 +82,7 @@ class Pkcs8Kind(Kind):
         der, plain = der_in(source.content), source.plain
         if plain and plain.type.lower() in cls.arcs and not HEADER.match(der):
             der = der_in(plain.pem())  # libcrypto has decrypted it
+            source = replace(source, content=der)
         if header := HEADER.match(der):
             names = {asn1.encode_der(cls._identifier(name).oid): name for name in cls.arcs}
             return cls._from_pkcs8(source, names[header[1]], der) if header[1] in names else None

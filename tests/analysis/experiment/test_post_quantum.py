@@ -84,9 +84,18 @@ def test_openssl_expands_a_seed_to_the_same_key(openssl, algorithm, layout):
     Path("seed.pem").write_bytes(key.source.content)
     option = f"{algorithm[:6]}.output_formats={layout}"
     openssl("pkey", "-in", "seed.pem", "-provparam", option, "-out", "key.pem")
-    written = registry.load("key.pem", None)
+    written = KnownKey.load("key.pem")._key
     assert (written.expanded, bool(written.seed)) == (key.expanded, layout == "seed-priv")
     assert written.public_pem() == openssl("pkey", "-in", "seed.pem", "-pubout")
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("algorithm", ["ml-dsa-65", "ml-kem-768", "slh-dsa-sha2-128f"])
+def test_a_key_that_openssl_has_encrypted_is_read(openssl, algorithm):
+    Path("pw").write_text("vq8Zk3-xw71Lmd-p0Tr5\n")
+    openssl("genpkey", "-algorithm", algorithm, "-aes256", "-pass", "file:pw", "-out", "key.pem")
+    public = openssl("pkey", "-in", "key.pem", "-passin", "file:pw", "-pubout")
+    assert KnownKey.load("key.pem", passphrase_file="pw").public_pem() == public
 
 
 @pytest.mark.exhaustive

@@ -27,8 +27,8 @@ OIDS = {DSA: "3.17", KEM: "4.2", "slh-dsa-sha2-128f": "3.21"}
 @cache
 def keys(algorithm):
     """One key, as its kind and as a `KnownKey`."""
-    key = registry.generate(algorithm)
-    return key, KnownKey(key)
+    known = KnownKey.generate(algorithm)
+    return known._key, known
 
 
 def pkcs8(algorithm, private, *more):
@@ -38,7 +38,7 @@ def pkcs8(algorithm, private, *more):
 
 def loaded(content, algorithm=None):
     Path("key").write_bytes(content)
-    return registry.load("key", None, algorithm)
+    return KnownKey.load("key", algorithm=algorithm)._key
 
 
 def hits_in(data, algorithm, **options):
@@ -240,7 +240,8 @@ def test_only_the_first_half_of_an_slh_dsa_key_is_secret():
         (pkcs8("slh-dsa-sha2-128f", private), None),
         (private, "slh-dsa-sha2-128f"),
     ):
-        hits = Capture([Chunk(0, private)]).find(KnownKey(loaded(content, name))).hits
+        Path("key").write_bytes(content)
+        hits = Capture([Chunk(0, private)]).find(KnownKey.load("key", algorithm=name)).hits
         assert {(hit.secret, hit.address) for hit in hits} == {("SK.seed", 0), ("SK.prf", 16)}
     with pytest.raises(regkey.InvalidKey, match="63 bytes, not 64"):
         loaded(pkcs8("slh-dsa-sha2-128f", private[1:]))
