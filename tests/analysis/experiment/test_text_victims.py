@@ -78,7 +78,7 @@ def test_a_runtime_gives_up_the_texts_that_it_has_and_no_others(runtime, count):
 @pytest.fixture(scope="module")
 def deriver(tmp_path_factory):
     path = tmp_path_factory.mktemp("deriver") / "passphrase"
-    flags = "-O1", "-Wall", "-Werror", "-Wl,-z,now"
+    flags = "-O1", "-Wall", "-Werror", "-pthread", "-Wl,-z,now"
     subprocess.run(["cc", *flags, "-o", path, VICTIMS / "passphrase.c", "-lcrypto"], check=True)
     return path
 
@@ -104,6 +104,6 @@ def test_a_freed_text_is_found_and_a_wiped_one_is_not(deriver, kind, job, left):
     path = key.save("text")
     digest = hashlib.sha256(derived(job, path.read_bytes())).digest()
     with Process([deriver, job, "careless", path], ready=digest.hex()) as victim:
-        assert {hit.secret for hit in victim.capture().memory.find(key).hits} >= left
+        assert {hit.secret for hit in victim.capture().find(key).hits} >= left
     with Process([deriver, job, "careful", path], ready=digest.hex()) as victim:
-        victim.capture().memory.assert_clean(key, evidence=digest)
+        victim.capture().assert_clean(key, evidence=digest)

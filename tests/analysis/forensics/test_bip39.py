@@ -11,7 +11,7 @@ import pytest
 from mnemonic import Mnemonic
 
 import regkey
-from regkey.forensics import Chunk
+from regkey.forensics import Chunk, decay, find_secrets
 from regkey.forensics.keys import registry
 from regkey.forensics.keys.bip39 import Bip39
 from regkey.forensics.keys.kind import Source
@@ -61,6 +61,13 @@ def test_the_indices_and_the_words_are_found_in_arrays():
     assert "word indices" in found(json.dumps(INDICES).encode())
     assert found(json.dumps(words_in("english")).encode()) == {"phrase"}
     assert not found(struct.pack("<2048H", *range(2048)))
+
+
+def test_a_wallet_is_found_in_decayed_memory():
+    phrase = " ".join(words_in("english"))
+    memory = decay([Chunk(0, phrase.encode() + bytes(64) + Mnemonic.to_seed(phrase))], 0.1)
+    hits = find_secrets(memory, {"wallet": phrase.encode()}, decay=0.1).hits
+    assert {hit.address > len(phrase) for hit in hits} == {False, True}
 
 
 def test_the_extended_key_is_found_and_that_of_another_wallet_is_not():

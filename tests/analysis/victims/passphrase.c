@@ -9,6 +9,7 @@
 #include <openssl/crypto.h>
 #include <openssl/hmac.h>
 #include <openssl/sha.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -37,13 +38,14 @@ static __attribute__((noinline)) void wipe_stack(void)
 	OPENSSL_cleanse(stack, sizeof(stack));
 }
 
-int main(int argc, char **argv)
+/* This runs in a thread, so that the registers which it uses are gone when it has ended. */
+static void *work(void *arguments)
 {
-	char *text = malloc(TEXT_MAX);
-	int size = argc == 4 ? read(open(argv[3], O_RDONLY), text, TEXT_MAX) : -1;
+	char **argv = arguments, *text = malloc(TEXT_MAX);
+	int size = read(open(argv[3], O_RDONLY), text, TEXT_MAX);
 
 	if (size <= 0 || !derive(argv[1], text, size) || !SHA256(key, sizeof(key), digest))
-		return 1;
+		exit(1);
 	if (!strcmp(argv[2], "careful")) {
 		OPENSSL_cleanse(text, TEXT_MAX);
 		OPENSSL_cleanse(seed, sizeof(seed));
@@ -51,6 +53,15 @@ int main(int argc, char **argv)
 		wipe_stack();
 	}
 	free(text);
+	return NULL;
+}
+
+int main(int argc, char **argv)
+{
+	pthread_t worker;
+
+	if (argc != 4 || pthread_create(&worker, NULL, work, argv) || pthread_join(worker, NULL))
+		return 1;
 	for (size_t i = 0; i < sizeof(digest); i++)
 		printf("%02x", digest[i]);
 	puts("");
