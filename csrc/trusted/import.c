@@ -18,14 +18,17 @@ static bool label(struct rk_key *wrapped, const struct rk_algorithm *algorithm,
 static EVP_PKEY *read_key(struct rk_key *wrapped, const struct rk_job *job)
 {
 	const char *wanted = *job->algorithm ? job->algorithm : NULL;
+	const struct rk_key_type *type = rk_key_type_named(wanted);
 	struct key_source source = { .path = job->path,
 				     .passphrase_source = &job->passphrase,
 				     .algorithm = wanted };
 	struct rk_input input;
 	EVP_PKEY *plain;
 
-	if (!rk_key_type_named(wanted) || !rk_read_file(&input, job->path, "key file"))
+	if (!type || !rk_read_file(&input, job->path, "key file"))
 		return NULL;
+	source.curve = type->curve;
+	source.scalar_size = (size_t)type->size;
 	plain = read_plain_key(&source, &input);
 	if (plain &&
 	    label(wrapped, rk_algorithm_of(rk_key_type_for(plain, wanted, job->path)), job))

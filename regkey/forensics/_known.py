@@ -32,6 +32,7 @@ FORMS = (
     "in either order of words and of bytes, shifted or tagged",
     "hex, base64, decimal and lists of bytes, with any separators or escapes, also in UTF-16 "
     "and UCS-4",
+    "signed digits, signed limbs and NAFs, for a number of up to 576 bits",
     "Base32, Bech32 and Base58, for a secret of 10 to 64 bytes",
 )
 MISSED = (
@@ -43,7 +44,8 @@ ALWAYS_MISSED = (
     "a copy that is compressed, encrypted, split, or masked with another secret",
     "whatever the dump does not hold, such as swap",
 )
-UNSIGNED = "the nonce and the working values of a signature that was not given"
+SIGNED = f"any nonce of a given signature, and the working values of the last {IN_EVERY_FORM}"
+UNSIGNED = "any nonce or working value of a signature that was not given"
 WEAK_PASSPHRASE = "the key's passphrase, which is too short or too common to be searched for"
 FROM_THE_PASSPHRASE = "With the key's file, it gives the private key."
 
@@ -103,9 +105,9 @@ class KeySearch:
         missed = [form for known in self.keys for form in known.missed]
         if any(known.key.is_shielded for known in self.keys):
             forms, missed = [*forms, shields.FORM], [*missed, shields.MISSED]
-        if any(known.key.has_nonces for known in self.signers):
-            forms.append("the nonce and the working values of each signature that was given")
-        if any(known.key.has_nonces for known in self.keys):
+        if any(known.key.public_value() or known.key.has_nonces for known in self.signers):
+            forms.append(SIGNED)
+        if any(k.key.has_nonces or (k.key.signs and k.key.public_value()) for k in self.keys):
             missed.append(UNSIGNED)
         return described(findings, forms, missed)
 

@@ -20,7 +20,9 @@ static void parse(const void *data, size_t size)
 	struct key_source source = { .path = path,
 				     .passphrase_source = &passphrase,
 				     .any_type = true,
-				     .algorithm = size % 2 ? "ed25519" : "ecdsa-p256" };
+				     .algorithm = size % 2 ? "ed25519" : "ecdsa-p256",
+				     .curve = size % 2 ? NULL : "prime256v1",
+				     .scalar_size = 32 };
 
 	if (fd < 0 || write(fd, data, size) != (ssize_t)size)
 		__builtin_trap();

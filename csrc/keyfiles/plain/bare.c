@@ -6,7 +6,6 @@
 
 #include "keyfiles/der.h"
 #include "keyfiles/pem.h"
-#include "keyfiles/public/key_types.h"
 #include "plain.h"
 
 #define LONGEST_SCALAR 66 /* P-521's */
@@ -57,18 +56,12 @@ bool has_public_key(const EVP_PKEY *key, struct rk_bytes public)
 }
 
 /* The size of the algorithm's bare keys, or 0 if libcrypto makes no key of such bytes. */
-static size_t size_for(const char *algorithm, const char **curve)
+static size_t size_for(const struct key_source *source)
 {
-	const struct rk_key_type *type;
-
-	*curve = NULL;
 	for (size_t row = 0; row < RK_COUNT(strings); row++)
-		if (strcmp(algorithm, strings[row].name) == 0)
+		if (strcmp(source->algorithm, strings[row].name) == 0)
 			return strings[row].size;
-	for (size_t row = 0; (type = rk_key_type_at(row)); row++)
-		if (strcmp(algorithm, type->name) == 0 && (*curve = type->curve))
-			return (size_t)type->size;
-	return 0;
+	return source->curve ? source->scalar_size : 0;
 }
 
 /* libsodium and Go keep an Ed25519 key as its seed and then its public key. */
@@ -88,8 +81,8 @@ static EVP_PKEY *read_pair(const struct key_source *source, struct rk_bytes pair
 
 static EVP_PKEY *read_bare(const struct key_source *source, struct rk_bytes value, const char *form)
 {
-	const char *algorithm = source->algorithm, *curve = NULL;
-	size_t size = algorithm ? size_for(algorithm, &curve) : 0;
+	const char *algorithm = source->algorithm, *curve = source->curve;
+	size_t size = algorithm ? size_for(source) : 0;
 	EVP_PKEY *key = NULL;
 
 	if (!algorithm)
@@ -158,7 +151,7 @@ static char *digits_in(struct rk_input *input, size_t *size)
 	return input->data + (start - input->data);
 }
 
-bool search_bare_text(struct key_source *source, struct rk_input *input, EVP_PKEY **key)
+struct rk_bytes decode_bare_text(struct rk_input *input, const char **form)
 {
 	const struct alphabet *alphabet = &hex_alphabet;
 	size_t size;
@@ -169,16 +162,17 @@ bool search_bare_text(struct key_source *source, struct rk_input *input, EVP_PKE
 	/* An odd number of hex digits is a damaged key, and no base64. */
 	if (!value.at && strspn(text + prefix, "0123456789abcdefABCDEF") < size - prefix)
 		value = decode_in_place(alphabet = &base64_alphabet, text, size);
-	if (!value.at)
-		return false;
-	keep_value(source, value);
-	if (rk_is_der(value) && search_binary(source, value, key)) /* PEM without its two labels */
-		return true;
-	if (rk_der_outline(value) == RK_DER_SPKI)
+	*form = alphabet->name;
+	return value;
+}
+
+EVP_PKEY *read_decoded(const struct key_source *source, struct rk_bytes value, const char *form)
+{
+	if (rk_is_der(value) && rk_der_outline(value) == RK_DER_SPKI)
 		fail_only_public(source);
 	else if (source->algorithm || is_key_sized(value.size))
-		*key = read_bare(source, value, alphabet->name);
+		return read_bare(source, value, form);
 	else
 		fail_no_key(source);
-	return true;
+	return NULL;
 }

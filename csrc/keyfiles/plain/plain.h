@@ -49,6 +49,8 @@ struct key_source {
 	bool wrong_passphrase; /* was the cause of a failure */
 	bool any_type;	       /* also OpenSSH's types that cannot be imported, for a search */
 	const char *algorithm; /* as the user named it, or NULL. Only a raw key needs one */
+	const char *curve;     /* that algorithm's Weierstrass curve, or NULL */
+	size_t scalar_size;
 
 	/* For a search, which also knows keys that libcrypto does not. */
 	uint8_t *value; /* NULL, or room for as much as the file has: gets its decoded content */
@@ -136,7 +138,10 @@ bool has_public_key(const EVP_PKEY *key, struct rk_bytes public);
  * that ends may have overwritten its input.
  */
 bool search_bare_bytes(const struct key_source *source, struct rk_bytes content, EVP_PKEY **key);
-bool search_bare_text(struct key_source *source, struct rk_input *input, EVP_PKEY **key);
+
+/* The bytes of a file that is all hex or all base64, which `form` names; or else NULL. */
+struct rk_bytes decode_bare_text(struct rk_input *input, const char **form);
+EVP_PKEY *read_decoded(const struct key_source *source, struct rk_bytes value, const char *form);
 
 /* key_lines.c and jwk.c */
 
@@ -144,8 +149,6 @@ bool search_key_lines(const struct key_source *source, struct rk_input *input, E
 bool search_jwk(struct key_source *source, struct rk_input *input, EVP_PKEY **key);
 
 /* plain_key.c */
-
-bool search_binary(struct key_source *source, struct rk_bytes content, EVP_PKEY **key);
 
 /* Releases `input`, a file's bytes. The passphrase is asked for only if the key is encrypted. */
 EVP_PKEY *read_plain_key(struct key_source *source, struct rk_input *input);

@@ -28,7 +28,7 @@ static bool search_microsoft(const struct key_source *source, struct rk_bytes co
 	return true;
 }
 
-bool search_binary(struct key_source *source, struct rk_bytes content, EVP_PKEY **key)
+static bool search_binary(struct key_source *source, struct rk_bytes content, EVP_PKEY **key)
 {
 	enum rk_outline outline = rk_der_outline(content);
 
@@ -117,6 +117,18 @@ static bool search_pem(struct key_source *source, const struct rk_input *input, 
 		return true;
 	}
 	return false;
+}
+
+/* A file of hex or base64 holds a raw key, or DER that lacks PEM's two labels. */
+static bool search_bare_text(struct key_source *source, struct rk_input *input, EVP_PKEY **key)
+{
+	const char *form;
+	struct rk_bytes value = decode_bare_text(input, &form);
+
+	keep_value(source, value);
+	if (value.at && !(rk_is_der(value) && search_binary(source, value, key)))
+		*key = read_decoded(source, value, form);
+	return value.at;
 }
 
 static bool holds_public_key(const struct rk_input *input)

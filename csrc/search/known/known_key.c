@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "keyfiles/plain/plain.h"
+#include "keyfiles/public/key_types.h"
 
 EVP_PKEY *known_key_read(const char *name, const uint8_t *content, size_t size,
 			 const char *algorithm, const char *passphrase_file,
@@ -19,6 +20,7 @@ EVP_PKEY *known_key_read(const char *name, const uint8_t *content, size_t size,
 				     .any_type = true,
 				     .algorithm = algorithm,
 				     .value = parts->value };
+	const struct rk_key_type *type = rk_key_type_named(algorithm);
 	struct rk_input input;
 	EVP_PKEY *key;
 
@@ -26,6 +28,10 @@ EVP_PKEY *known_key_read(const char *name, const uint8_t *content, size_t size,
 	if (passphrase_file) {
 		passphrase.from = RK_FROM_FILE;
 		snprintf(passphrase.text, sizeof(passphrase.text), "%s", passphrase_file);
+	}
+	if (type) {
+		source.curve = type->curve;
+		source.scalar_size = (size_t)type->size;
 	}
 	if (!rk_copy_input(&input, (struct rk_bytes){ content, size }))
 		return NULL;

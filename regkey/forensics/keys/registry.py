@@ -16,6 +16,7 @@ from .passphrase import Passphrase
 from .rsa import Rsa
 from .slh_dsa import SlhDsa
 from .targets import Target
+from .typed import TypedKey
 
 TEXT_KINDS: list[type[Kind]] = [Passphrase, Bip39]  # whose files are never hex or base64
 # The first kind that takes a name, a file or a public key has it.
@@ -26,7 +27,7 @@ KINDS: list[type[Kind]] = [
     *(Ed448, X448),
     *(Dsa, DiffieHellman),
     *(MlDsa, MlKem, SlhDsa),
-    *(Aes, ChaCha20, Hmac),
+    *(TypedKey, Aes, ChaCha20, Hmac),
     *TEXT_KINDS,
 ]
 ALGORITHMS = [name for kind in KINDS for name in kind.algorithms]

@@ -1,6 +1,7 @@
 """The registry of kinds: what each generates and reads, and what a new one may do without."""
 
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -12,7 +13,8 @@ from regkey.forensics.keys import ec, loading, registry, rsa
 from regkey.forensics.keys.kind import Kind
 from regkey.forensics.search.secrets import Secret, Structured
 
-QUICK = [name for name in registry.ALGORITHMS if rsa.BITS.get(name, 0) < 2048]
+SLOW = r"rsa-[234]...|slh-dsa-.*s"  # to generate
+QUICK = [name for name in registry.ALGORITHMS if not re.fullmatch(SLOW, name)]
 
 
 @pytest.mark.parametrize("algorithm", QUICK)
