@@ -140,3 +140,9 @@ def test_a_weak_secret_is_refused_before_the_dump_is_read():
             find_secrets(dump(), {"it": weak})
         with pytest.raises(regkey.Error, match="too (short|common)"):
             KnownKey.of(weak)
+
+
+@pytest.mark.parametrize("known_key", ["aes-128", "bip39", "ml-dsa-44"], indirect=True)
+def test_the_fixtures_serve_every_kind(known_key, known_key_file):
+    assert capture(known_key_file.read_bytes()).find(known_key).hits
+    assert not capture(OTHER).find(known_key).hits

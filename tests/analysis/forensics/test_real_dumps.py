@@ -1,5 +1,6 @@
 """The readers and volatility3, on what LiME and QEMU really write."""
 
+import hmac
 import json
 import lzma
 import os
@@ -91,6 +92,11 @@ def test_volatility_names_the_owners(kernel, thorough):
     if not thorough:
         return
     assert vol_as_documented(dump, "--key", "absent.pem") == []
+
+    Path("secret").write_text(SECRETS["held"].hex())
+    Path("tag").write_bytes(hmac.digest(SECRETS["held"], Path("held.pub").read_bytes(), "sha256"))
+    options = "--secret", "secret", "--algorithm", "hmac-sha256", "--signatures", "held.pub", "tag"
+    assert {row["Secret"] for row in vol_as_documented(dump, *options)} == {"key"}
 
     table = lzma.decompress(symbols.read_bytes())
     renamed = table.replace(b'"compound_head"', b'"compound_info"')  # as Linux 7.3 has it
