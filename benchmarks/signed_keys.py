@@ -1,6 +1,7 @@
 """A fresh key of each kind for the search, with a signature if one can be made here."""
 
 import hmac
+import secrets
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -25,7 +26,8 @@ SIGNING: dict[str, tuple[object, ...]] = {
     "ml-dsa-87": (),
 }
 PUBLIC_KEY = [*SIGNING, "dsa", "dh", "x25519", "x448", "ml-kem-1024", "slh-dsa-sha2-128f"]
-BARE = ["aes-256", "chacha20", "hmac-sha256", "passphrase", "bip39"]
+TYPED = "hmac-sha512"  # its key is text here, which is searched for in another way
+BARE = ["aes-256", "chacha20", "hmac-sha256", TYPED, "passphrase", "bip39"]
 ALGORITHMS = [*PUBLIC_KEY, *BARE]
 
 # `KnownKey` reads these kinds, but does not generate them.
@@ -65,6 +67,8 @@ def signed_key(algorithm: str, folder: Path) -> SignedKey:
     if command := BY_OPENSSL.get(algorithm):
         path.write_bytes(openssl(*command.split()))
         key = KnownKey.load(path)
+    elif algorithm == TYPED:
+        (key := KnownKey.of(secrets.token_urlsafe(), kind=algorithm)).save(path)
     else:
         (key := KnownKey.generate(algorithm)).save(path)
     if algorithm in SIGNING:
