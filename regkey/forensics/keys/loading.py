@@ -1,6 +1,7 @@
 """From a file or a value to the key that it holds. csrc/keyfiles/plain parses the formats."""
 
 import os
+import re
 import sys
 from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Iterable
@@ -18,6 +19,7 @@ from .symmetric import AnyBytes
 
 LONGEST_FILE = 1 << 20
 SHORTEST_ENCODED = 16  # bytes. Less hex or base64 than this, of no named kind, is taken for text
+WORD_SIZE, TYPED = 8, re.compile(rb"[A-Z]?[a-z]*[0-9]*")
 AS_TEXT = "the bytes that its text would give as hex or base64, since it was taken as it is written"
 UNNAMED = "what follows from it as a private key, since no kind was named and no key file was read"
 
@@ -97,8 +99,13 @@ def encoded(value: Bytes | str) -> bytes:
 def kind_of(value: Bytes | str) -> Kind:
     """A value whose kind nobody named is text, or else any symmetric key."""
     source = Source(encoded(value))
-    is_prose = isinstance(value, str) or is_text(source.content)
+    is_prose = isinstance(value, str) or is_written(source.content)
     return kind_of_text(source) if is_prose else AnyBytes(source)
+
+
+def is_written(value: bytes) -> bool:
+    """About one random machine word in a thousand is text, so a word must also look typed."""
+    return is_text(value) and (len(value) != WORD_SIZE or bool(TYPED.fullmatch(value)))
 
 
 def in_a_format(parsed: Parsed, content: bytes, algorithm: str | None) -> Loaded | None:

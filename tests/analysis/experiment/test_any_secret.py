@@ -146,3 +146,9 @@ def test_a_weak_secret_is_refused_before_the_dump_is_read():
 def test_the_fixtures_serve_every_kind(known_key, known_key_file):
     assert capture(known_key_file.read_bytes()).find(known_key).hits
     assert not capture(OTHER).find(known_key).hits
+
+
+def test_a_machine_word_that_is_text_by_chance_is_not_refused():
+    assert capture(b"Q}the^of").find_values({"limb": b"Q}the^of"}).hits
+    with pytest.raises(regkey.Error, match="too common"):
+        capture().find_values({"typed": b"password"})
