@@ -34,11 +34,6 @@ def round_keys(key: bytes, *, inverse: bool = False) -> list[bytes]:
     return pieces(schedule, BLOCK)
 
 
-def schedule_forms(secret: str, key: bytes) -> Iterator[Pattern]:
-    """The forms of the schedule, if the value has the size of an AES key."""
-    return iter(RoundKeys(key).forms(secret) if len(key) in KEY_SIZES else ())
-
-
 @dataclass(frozen=True)
 class RoundKeys(Structured):
     """An AES key's schedule. Half of one round's key is enough for a hit."""
