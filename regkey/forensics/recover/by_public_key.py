@@ -1,12 +1,11 @@
 """The search for a private key that nobody knows, by trying what memory holds on its public key."""
 
-import os
 from collections import deque
 from collections.abc import Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 
 from ..._values import FilePath
+from .._arrays import streamed_on_every_cpu
 from ..dumps.chunks import Chunk, Dump
 from ..dumps.reading import overlapping
 from ..keys.public import PublicKey, target_of
@@ -70,7 +69,7 @@ class PublicKeySearch:
         )
         findings, listing = Findings(forms=forms, missed=missed), Listing()
         chunks = overlapping(counted(dump, findings), self._overlap)
-        for found in self._on_every_cpu(self._blocks(chunks)):
+        for found in streamed_on_every_cpu(self._hits_in, self._blocks(chunks)):
             for place, hit in found:
                 listing.add(place, hit)
         listing.write_to(findings)
@@ -87,17 +86,6 @@ class PublicKeySearch:
                 yield block
                 block = Joined()
         yield block
-
-    def _on_every_cpu(self, blocks: Iterable[Joined[Chunk]]) -> Iterator[list[tuple[object, Hit]]]:
-        """Reads only a little ahead, so that the position in the dump shows the progress."""
-        threads = len(os.sched_getaffinity(0))
-        waiting = deque[Future[list[tuple[object, Hit]]]]()
-        with ThreadPoolExecutor(threads) as pool:
-            for block in blocks:
-                waiting.append(pool.submit(self._hits_in, block))
-                if len(waiting) > 2 * threads:
-                    yield waiting.popleft().result()
-            yield from (future.result() for future in waiting)
 
     def _hits_in(self, block: Joined[Chunk]) -> list[tuple[object, Hit]]:
         return [placed(block, seen) for seen in sightings(self.target, block.data())]
