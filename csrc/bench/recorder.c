@@ -202,17 +202,29 @@ struct recording *recording_take(void)
 	return taken;
 }
 
+struct entry {
+	rk_core_routine *routine;
+	const char *symbol, *job;
+};
+
+static struct entry entry_of(const struct recording *recording)
+{
+	static const struct entry entries[] = { RK_CORE_ROUTINES };
+
+	for (size_t i = 0; i < RK_COUNT(entries); i++)
+		if (entries[i].routine == recording->routine)
+			return entries[i];
+	return (struct entry){ .symbol = "", .job = "" };
+}
+
 const char *recording_routine(const struct recording *recording)
 {
-	static const struct {
-		rk_core_routine *routine;
-		const char *name;
-	} routines[] = { RK_CORE_ROUTINES };
+	return entry_of(recording).symbol;
+}
 
-	for (size_t i = 0; i < RK_COUNT(routines); i++)
-		if (routines[i].routine == recording->routine)
-			return routines[i].name;
-	return "";
+const char *recording_job(const struct recording *recording)
+{
+	return entry_of(recording).job;
 }
 
 void recording_free(struct recording *recording)

@@ -20,6 +20,8 @@ void *recorder_import(void *vault, const char *algorithm, const char *mode, cons
 /* The oldest call not yet taken, or NULL. Not thread-safe. Free it with recording_free(). */
 struct recording *recording_take(void);
 const char *recording_routine(const struct recording *recording);
+/* What the routine does, such as "sign_sealed". Its variants for other processors have one job. */
+const char *recording_job(const struct recording *recording);
 void recording_free(struct recording *recording);
 
 /*

@@ -1,17 +1,10 @@
 """The table of algorithms, from which the core is generated and the driver gets its own."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
-from typing import Any
 
 from .abi import NARROW, Family, Kind, Mode, header
-from .asm.routine import Routine
-from .asm.target import AVX2, AVX512, SSE
 from .curves import K163, P256, P384, SECP256K1, SM2, Curve, KoblitzCurve
-
-# Writes one routine, for an algorithm of its own family.
-Writer = Callable[[Routine, Any], None]
 
 
 @dataclass(frozen=True)
@@ -27,9 +20,10 @@ class Algorithm(ABC):
     def header(self, mode: Mode, kind: Kind = Kind.KEY) -> bytes:
         return header(kind, self.number, mode)
 
-    @abstractmethod
-    def routine(self, name: str) -> Routine:
-        """An empty one, of its width and for its target."""
+    @property
+    def width(self) -> int:
+        """The bytes of a number that its routines hold in registers."""
+        return NARROW
 
     @abstractmethod
     def particulars(self) -> dict[str, str | int]:
@@ -47,8 +41,9 @@ class CurveAlgorithm(Algorithm):
             raise TypeError(f"{self.name} needs a curve over a prime field")
         return self.curve
 
-    def routine(self, name: str) -> Routine:
-        return Routine(name, self.curve.width, AVX512 if name.endswith("_ifma") else AVX2)
+    @property
+    def width(self) -> int:
+        return self.curve.width
 
     def particulars(self) -> dict[str, str | int]:
         size = (self.curve.n.bit_length() + 7) // 8
@@ -57,9 +52,6 @@ class CurveAlgorithm(Algorithm):
 
 @dataclass(frozen=True)
 class Algorithm25519(Algorithm):
-    def routine(self, name: str) -> Routine:
-        return Routine(name)
-
     def particulars(self) -> dict[str, str | int]:
         return {"width": NARROW, "size": NARROW}
 
@@ -67,9 +59,6 @@ class Algorithm25519(Algorithm):
 @dataclass(frozen=True)
 class RsaAlgorithm(Algorithm):
     bits: int  # a multiple of 1024
-
-    def routine(self, name: str) -> Routine:
-        return Routine(name, target=AVX512 if "ifma" in name else AVX2 if "sealed" in name else SSE)
 
     def particulars(self) -> dict[str, str | int]:
         return {

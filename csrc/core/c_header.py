@@ -6,7 +6,7 @@ from enum import IntEnum
 
 from .abi import GROUP, HEADER_VERSION, NARROW, Family, GroupIo, Io, Kind, Mode, PassIo, Verdict
 from .algorithms import ALGORITHMS, Algorithm
-from .routines import catalogue, symbol, writers
+from .routines import CHECK_VALUE, catalogue, entries
 from .schemes.rsa.area import Opcode, Slot
 from .schemes.rsa.request import c_definitions
 
@@ -44,11 +44,11 @@ def lines() -> Iterator[str]:
     yield c_definitions()
     yield "/* Takes the master key from `master`, or from DR0-DR3 if that is NULL. */"
     yield "typedef enum rk_verdict rk_core_routine(struct rk_core_io *io, const void *master);\n"
-    yield "rk_core_routine rk_core_check_value;"
-    yield from (f"rk_core_routine {name};" for name in catalogue())
+    jobs = {CHECK_VALUE: "check_value"} | {name: entry.job for name, entry in catalogue().items()}
+    yield from (f"rk_core_routine {name};" for name in jobs)
 
     yield "\n#define RK_CORE_ROUTINES \\"
-    yield ", \\\n".join(f'\t{{ {n}, "{n}" }}' for n in ("rk_core_check_value", *catalogue()))
+    yield ", \\\n".join(f'\t{{ {name}, "{name}", "{job}" }}' for name, job in jobs.items())
 
     yield "\n#define RK_ALGORITHM_ROWS \\"
     yield ", \\\n".join(map(row, ALGORITHMS))
@@ -74,6 +74,6 @@ def row(algorithm: Algorithm) -> str:
         **{name: json.dumps(value) for name, value in data.items() if value is not None},
         "family": f"RK_FAMILY_{algorithm.family.name}",
         "modes": "{ " + ", ".join(f"RK_MODE_{mode.name}" for mode in algorithm.modes) + " }",
-        **{writer.__name__: symbol(algorithm, writer) for writer in writers(algorithm)},
+        **{entry.field: entry.symbol for entry in entries(algorithm)},
     }
     return "\t{ " + ", \\\n\t  ".join(f".{key} = {value}" for key, value in fields.items()) + " }"

@@ -85,6 +85,12 @@ def record(row: Algorithm, plain_key: Path, *, fixed: bool) -> Recordings:
     return taken
 
 
+def first_call(calls: Recordings, job: str) -> Recording:
+    """The first call that did that job, in whichever variant this processor runs."""
+    firsts = (recorded[0] for recorded in calls.values())
+    return next(call for call in firsts if ffi.string(lib.recording_job(call)).decode() == job)
+
+
 def nanoseconds(recordings: Sequence[Recording], *, leak: bool = False) -> list[float]:
     times = ffi.new("double[]", len(recordings))
     if not lib.recordings_time(recordings, len(recordings), leak, times):

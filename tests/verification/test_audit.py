@@ -59,7 +59,9 @@ def test_static_audit_rejects(flaw, tmp_path):
     assert BROKEN_CORES[flaw].rule in rules(static.audit(routine))
 
 
-@pytest.mark.parametrize("flaw", where_they_run(VISIBLE_FLAWS))
+@pytest.mark.parametrize(
+    "flaw", where_they_run(VISIBLE_FLAWS, lambda flaw: flaw.startswith("ifma:"))
+)
 def test_dynamic_audit_rejects(flaw, tmp_path):
     library = assemble(BROKEN_CORES[flaw].source(), tmp_path)
     [routine] = routines(library)

@@ -45,7 +45,7 @@ def without_check(tmp_path, monkeypatch):
 
     def make(module, check="require_equal"):
         monkeypatch.setattr(module, check, lambda *arguments: None)
-        asm = build(*catalogue()["rk_core_ed25519_release"])
+        asm = build("rk_core_ed25519_release")
         flawed = Core(assemble(render([asm]), tmp_path))
         return Passing(KEY, MASTER, {Core().address(asm.name): flawed.address(asm.name)})
 
@@ -202,8 +202,8 @@ def small_constants():
     """The address of each of their bytes. They lie ahead of the tables, sorted by size."""
     start = Core().address("rk_tables")
     image = ctypes.string_at(start, Core().address("rk_tables_digest") - start)
-    steps = (entry for name, entry in catalogue().items() if name.endswith(tuple(STEPS)))
-    routines = (build(*entry) for entry in steps if entry[0].name == "ed25519")
+    steps = (entry for entry in catalogue().values() if entry.job in STEPS)
+    routines = (entry.build() for entry in steps if entry.algorithm.name == "ed25519")
     for data in sorted({data for asm in routines for data in asm.constants()} - {table()}):
         alignment = len(data) if len(data) <= 32 else 64
         for at in range(0, 1 << 16, alignment):  # its bytes may also be a part of another

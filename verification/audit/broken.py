@@ -8,15 +8,12 @@ from pathlib import Path
 from unittest.mock import patch
 
 from csrc.core.abi import Io, PassIo, Verdict
-from csrc.core.algorithms import CURVE_ALGORITHMS, RSA_ALGORITHMS, Writer
 from csrc.core.arith.big.arena import Arena
 from csrc.core.arith.number import limb_of
 from csrc.core.asm.operands import RSP, Instruction, Label, Memory, Vector
 from csrc.core.asm.render import render
 from csrc.core.asm.routine import Routine
-from csrc.core.routines import build, build_all, catalogue
-from csrc.core.schemes import ecdsa
-from csrc.core.schemes.rsa import mimosa, sealed
+from csrc.core.routines import build, build_all
 from csrc.core.schemes.rsa.area import Area, Slot
 from csrc.core.schemes.rsa.mimosa.crt import Crt
 from csrc.core.schemes.rsa.request import OUTPUT, operand
@@ -26,7 +23,7 @@ Flaw = Callable[[Routine, Vector], None]
 
 
 def sealed_signer() -> Routine:
-    return build(CURVE_ALGORITHMS[0], ecdsa.sign_sealed)
+    return build("rk_core_ecdsa_p256_sign_sealed")
 
 
 def with_flaw(flaw: Flaw, secret: str = "digits", routine: Routine | None = None) -> Routine:
@@ -126,10 +123,10 @@ def flawed_rsa(flaw: Callable[[Routine, Arena], None], opcode: str) -> Callable[
     """Mimosa, with `flaw` just before the last such instruction of its main path."""
 
     def source() -> str:
-        asm = build(RSA_ALGORITHMS[0], mimosa.private_power)
+        asm = build("rk_core_rsa_1024_private_power")
         at = max(at for at, line in enumerate(asm.code) if line.opcode == opcode)
         with asm.captured() as code:
-            flaw(asm, Arena(RSA_ALGORITHMS[0].bits))
+            flaw(asm, Arena(1024))
         asm.code[at:at] = code
         return render([asm])
 
@@ -172,11 +169,11 @@ BROKEN_CORES |= {
 }
 
 
-def flawed_step(step: Writer, edit: Callable[[list[Instruction], int], None]) -> Callable[[], str]:
+def flawed_step(step: str, edit: Callable[[list[Instruction], int], None]) -> Callable[[], str]:
     """A step of sealed RSA, edited where its last spill takes a label."""
 
     def source() -> str:
-        asm, counter = build(RSA_ALGORITHMS[0], step), Area(1024).counter
+        asm, counter = build(f"rk_core_rsa_1024_{step}"), Area(1024).counter
         takes = (at for at, line in enumerate(asm.code) if line.operands[:1] == (counter,))
         edit(asm.code, max(takes))
         return render([asm])
@@ -217,8 +214,8 @@ def short_cipher(code: list[Instruction], at: int) -> None:
 
 
 BROKEN_CORES |= {
-    f"{step.__name__}: {name}": BrokenCore(flawed_step(step, edit), rule, shows_in_a_run=False)
-    for step in (sealed.sealed_step, sealed.sealed_step_ifma)
+    f"{step}: {name}": BrokenCore(flawed_step(step, edit), rule, shows_in_a_run=False)
+    for step in ("sealed_step", "sealed_step_ifma")
     for name, edit, rule in (
         ("plain spill", plain_spill, "store"),
         ("a round too few", short_cipher, "store"),
@@ -230,7 +227,7 @@ BROKEN_CORES |= {
 
 
 def eight_signer() -> Routine:
-    return build(CURVE_ALGORITHMS[0], ecdsa.sign_eight_ifma)
+    return build("rk_core_ecdsa_p256_sign_eight_ifma")
 
 
 def edited_ifma(old: str, new: str) -> Callable[[], str]:
@@ -263,7 +260,7 @@ def checked_too_late(name: str, verdict: Verdict) -> Callable[[], str]:
     """The routine's last branch to `verdict`, moved down past the next store."""
 
     def source() -> str:
-        asm = build(*catalogue()[f"rk_core_{name}"])
+        asm = build(f"rk_core_{name}")
         branch = asm.code.pop(at := last_branch(asm, verdict))
         store = next(place for place in range(at, len(asm.code)) if is_store(asm.code[place]))
         asm.code.insert(store + 1, branch)
@@ -273,7 +270,7 @@ def checked_too_late(name: str, verdict: Verdict) -> Callable[[], str]:
 
 
 def receipt_unchecked_for_one_length() -> str:
-    asm = build(*catalogue()["rk_core_ed25519_release"])
+    asm = build("rk_core_ed25519_release")
     at = last_branch(asm, Verdict.CHANGED)
     check, rest = asm.code[at - 1 : at + 1], asm.code[at + 1 :]
     del asm.code[at - 1 :]
@@ -295,7 +292,7 @@ def released_after_one_prime() -> str:
         crt._subroutines.write_out()
 
     with patch.object(Crt, "release", release):
-        return render([build(RSA_ALGORITHMS[0], mimosa.private_power)])
+        return render([build("rk_core_rsa_1024_private_power")])
 
 
 BROKEN_CORES |= {

@@ -6,9 +6,9 @@ from random import Random
 from csrc.core.abi import GROUP, GroupIo, Io, PassIo
 
 from ..model import libcrypto, model
-from ..model.model_25519 import WINDOW, Key, Passes, little
+from ..model.model_25519 import ALGORITHMS, WINDOW, Key, Passes, little
 from .core import Fields, k1_fields, key_fields
-from .policy import ROUTINE_25519, Field, identify
+from .policy import Field, identify
 
 
 @dataclass(frozen=True)
@@ -79,9 +79,9 @@ def case_25519(algorithm: str, job: str, random: Random) -> Case:
 
 
 def case(routine: str, random: Random, d: int | None = None) -> Case:
-    if match := ROUTINE_25519.fullmatch(routine):
-        return case_25519(match[1], match[2], random)
     row, job = identify(routine)
+    if row.name in ALGORITHMS:
+        return case_25519(row.name, job, random)
     master, octets = model.Master(random.randbytes(32)), row.octets
     d, k2 = d or random.randrange(1, row.n - 1), random.randrange(1, row.n)
     seed, digest = random.randbytes(32), random.randbytes(row.width)

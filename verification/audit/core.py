@@ -7,6 +7,7 @@ from pathlib import Path
 
 import regkey
 from csrc.core.abi import GROUP_IO_SIZE, NARROW, PASS_IO_SIZE, GroupIo, Io, PassIo, Verdict
+from csrc.core.routines import needs_ifma
 from regkey._native import ffi, lib
 
 from ..model.model import Blob, Master
@@ -27,7 +28,7 @@ def has_rtm() -> bool:
 
 
 def runs_here(routine: str) -> bool:
-    return HAS_IFMA or not routine.endswith("_ifma")
+    return HAS_IFMA or not needs_ifma(routine)
 
 
 def assemble(source: str, directory: Path) -> Path:

@@ -1,7 +1,7 @@
 """What each routine may reveal, written down apart from the generator.
 
-It takes from the generator only what the driver does too: where a request's fields start, and the
-verdicts' numbers.
+It takes from the generator only what the driver does too: each routine's algorithm, job and target,
+where a request's fields start, and the verdicts' numbers.
 """
 
 import re
@@ -10,6 +10,9 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from csrc.core.abi import GROUP, NARROW, WIDE, GroupIo, Io, PassIo, Verdict
+from csrc.core.algorithms import RsaAlgorithm
+from csrc.core.asm import target
+from csrc.core.routines import CHECK_VALUE, catalogue
 from csrc.core.schemes.rsa import request
 
 from ..model import model, model_25519
@@ -22,6 +25,8 @@ NEW_SCALAR = (MASTER, RETRY, CURVE, MASTER, RETRY, MASTER)
 SPLIT_SECRETS = (MASTER, TAG, TAG, RANGE, RETRY)
 EIGHT_POINTS = (MASTER, MASTER, CURVE, CURVE)
 EIGHT_PAIRS = (*EIGHT_POINTS, CURVE, MASTER, CURVE, MASTER, TAG, RETRY, RETRY)
+
+EXTENSIONS = {target.SSE: SSE_WITH_RTM, target.AVX2: AVX2, target.AVX512: AVX512}
 
 Field = Io | GroupIo | PassIo
 
@@ -86,7 +91,6 @@ RSA_VERDICTS = {
     "check_key": (MASTER, TAG),
     "sealed_open": (MASTER, TAG, MASTER),
     "sealed_step": (MASTER,),
-    "sealed_step_ifma": (MASTER,),
     "sealed_release": (MASTER, TAG, MASTER, Verdict.FAULT),
     "private_power": (MASTER, Verdict.FAULT, MASTER, TAG, MASTER, Verdict.FAULT, MASTER),
 }
@@ -171,21 +175,17 @@ def on_curves(routines: Iterable[str]) -> list[str]:
 
 def identify(routine: str) -> tuple[model.Algorithm, str]:
     """The algorithm and the job. A routine that is named for a curve counts as its first one's."""
-    name = routine.removeprefix("rk_core_").removesuffix("_ifma")
-    if name == "check_value":
-        return model.P256, name  # every algorithm shares it, and its fields have P-256's width
-    for row in *model.ROWS, *model_25519.ALGORITHMS.values():
-        for owner in row.name.replace("-", "_"), row.curve.lower():
-            if name.startswith(f"{owner}_"):
-                return row, name.removeprefix(f"{owner}_")
-    raise LookupError(f"{routine} is named for no algorithm or curve of the model")
+    if routine == CHECK_VALUE:
+        return model.P256, "check_value"  # every algorithm shares it, with fields of P-256's width
+    entry = catalogue()[routine]
+    return {**model.ALGORITHMS, **model_25519.ALGORITHMS}[entry.algorithm.name], entry.job
 
 
 def rsa_policy(bits: int, job: str) -> Policy:
     size = bits // 8
     public = span("io", Io.HEADER.offset, 4) | span("operands", request.PUBLIC, size + 16)
     pointers = {("io", request.OPERANDS_POINTER): "operands"}
-    policy = Policy(frozenset(), RSA_VERDICTS[job], SSE_WITH_RTM, public, pointers)
+    policy = Policy(frozenset(), RSA_VERDICTS[job], public=public, pointers=pointers)
     if job == "import_key":
         wrapped = span("operands", request.WRAPPED, 16 + 5 * size // 2)
         return replace(policy, outputs=wrapped, walked=frozenset({"operands"}))
@@ -201,7 +201,6 @@ def rsa_policy(bits: int, job: str) -> Policy:
         areas = {("io", request.ARENA_POINTER): "area", ("io", request.BEFORE_POINTER): "before"}
         return replace(
             policy,
-            extension=AVX512 if job.endswith("ifma") else AVX2,
             outputs=outputs.get(job, frozenset()),
             pointers=pointers | areas,
             walked=frozenset({"area"}),
@@ -230,20 +229,27 @@ def policy_25519(algorithm: str, job: str) -> Policy:
 
 
 def policy_of(routine: str) -> Policy:
-    if match := ROUTINE_25519.fullmatch(routine):
-        return policy_25519(match[1], match[2])
-    if rsa := RSA_ROUTINE.fullmatch(routine):
-        return rsa_policy(int(rsa[1]), rsa[2])
-    row, job = identify(routine)
+    if routine == CHECK_VALUE:
+        return curve_policy(*identify(routine))
+    entry = catalogue()[routine]
+    if isinstance(entry.algorithm, RsaAlgorithm):
+        policy = rsa_policy(entry.algorithm.bits, entry.job)
+    elif entry.algorithm.name in model_25519.ALGORITHMS:
+        policy = policy_25519(entry.algorithm.name, entry.job)
+    else:
+        policy = curve_policy(*identify(routine))
+    return replace(policy, extension=EXTENSIONS[entry.target])
+
+
+def curve_policy(row: model.Algorithm, job: str) -> Policy:
     for key in f"{row.name} {job}", f"{row.family} {job}", job:
         if key in RULES:
             outputs, verdicts = RULES[key]
             places = (output_span(output, row.width) for output in outputs)
-            extension = AVX512 if routine.endswith("_ifma") else AVX2
             excused = EARLY.get(job, {})
             early = {output_span(x, row.width): why for x, why in excused.items()}
-            return Policy(frozenset().union(*places), verdicts, extension, early=early)
-    raise LookupError(f"{routine} has no policy")
+            return Policy(frozenset().union(*places), verdicts, early=early)
+    raise LookupError(f"the job {job} of {row.name} has no policy")
 
 
 @dataclass(frozen=True, order=True)

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from csrc.core.asm.routine import Routine as Source
-from csrc.core.routines import build, build_check_value, catalogue
+from csrc.core.routines import build
 
 from ..audit.binary import routines
 from .routine import Proof, Report
@@ -18,7 +18,7 @@ LISTED: dict[str, str] = tomllib.loads(Path(__file__).with_name("unproved.toml")
 
 
 def source_of(name: str) -> Source:
-    return build_check_value() if name == "rk_core_check_value" else build(*catalogue()[name])
+    return build(name)
 
 
 def prove(library: Path, name: str) -> Report:

@@ -5,7 +5,8 @@ from pathlib import Path
 from csrc.core.algorithms import RSA_ALGORITHMS
 from csrc.core.arith.big.arena import Arena
 from csrc.core.asm.render import render
-from csrc.core.routines import symbol
+from csrc.core.asm.target import SSE
+from csrc.core.routines import Entry
 from csrc.core.schemes.rsa.mimosa import private_power
 from csrc.core.schemes.rsa.mimosa.crt import Crt
 from csrc.core.schemes.rsa.mimosa.opening import open_key
@@ -27,7 +28,7 @@ class UnsealedPause(Pause):
 def build(flaw: str, bits: int, directory: Path) -> Path:
     """The first two are one long transaction, as in the paper."""
     [algorithm] = (row for row in RSA_ALGORITHMS if row.bits == bits)
-    asm, arena = algorithm.routine(symbol(algorithm, private_power)), Arena(bits)
+    asm, arena = Entry(algorithm, private_power, SSE).empty(), Arena(bits)
     transaction = Transaction(asm, arena)
     pause = UnsealedPause(asm, algorithm, arena, transaction)
     crt = Crt(asm, arena, pause.if_it_is_time if flaw == SKIPS_SEAL else lambda: None)

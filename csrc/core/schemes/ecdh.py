@@ -1,18 +1,20 @@
 """ECDH: the shared secret is x(d·P), for the peer's point P."""
 
 from ..abi import Io, Mode
-from ..algorithms import CurveAlgorithm, Writer
+from ..algorithms import CurveAlgorithm
 from ..arith import koblitz, ladder, on_curve
 from ..arith.field import Element, Field
 from ..arith.number import publish
 from ..asm.routine import Routine
+from ..asm.target import AVX2
 from ..curves import KoblitzCurve
+from ..jobs import Job, on
 from ..wrap.master import MasterKey
 from .keys import FOR_EVERY_CURVE, open_key
 
 
-def writers(algorithm: CurveAlgorithm) -> list[Writer]:
-    return [*FOR_EVERY_CURVE, exchange]
+def jobs(algorithm: CurveAlgorithm) -> list[Job]:
+    return on(AVX2, *FOR_EVERY_CURVE, exchange)
 
 
 def exchange(asm: Routine, algorithm: CurveAlgorithm) -> None:

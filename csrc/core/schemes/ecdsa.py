@@ -1,21 +1,23 @@
 """ECDSA signing: r = x(k·G) mod n and s = (e + r·d)/k mod n."""
 
 from ..abi import WIDE, GroupIo, Io
-from ..algorithms import CurveAlgorithm, Writer
+from ..algorithms import CurveAlgorithm
 from ..arith.divide import divide, one_over
 from ..arith.field import MONTGOMERY, Element
 from ..arith.lanes.moves import everywhere, load, out_of_the_way, with_one_denominator
 from ..arith.number import publish
 from ..arith.on_curve import check_xyzz
 from ..asm.routine import Routine
+from ..asm.target import AVX2, AVX512
+from ..jobs import Job, on
 from . import groups
-from .keys import load_scalar, on_ifma, retry_if_zero, times_g
+from .keys import load_scalar, retry_if_zero, times_g
 from .nonces import commit, sealed_secrets, split_secrets, with_key_routines
 
 
-def writers(algorithm: CurveAlgorithm) -> list[Writer]:
-    narrow: list[Writer] = [sign_sealed, on_ifma(sign_sealed), sign_eight_ifma]
-    sealed: list[Writer] = [commit, respond] if algorithm.curve.width == WIDE else narrow
+def jobs(algorithm: CurveAlgorithm) -> list[Job]:
+    narrow = on(AVX2, sign_sealed) + on(AVX512, sign_sealed, sign_eight)
+    sealed = on(AVX2, commit, respond) if algorithm.curve.width == WIDE else narrow
     return with_key_routines(algorithm, sealed, sign_split)
 
 
@@ -28,7 +30,7 @@ def sign_sealed(asm: Routine, algorithm: CurveAlgorithm) -> None:
     publish_both(algorithm, k.field.reduce(x.number), d, k_inverse)
 
 
-def sign_eight_ifma(asm: Routine, algorithm: CurveAlgorithm) -> None:
+def sign_eight(asm: Routine, algorithm: CurveAlgorithm) -> None:
     """The same for a group's DIGESTS and SEEDS."""
     x, all_zz = groups.x_of_points(algorithm, nonces := groups.Nonces(asm, algorithm))
     order = (k := nonces()).field

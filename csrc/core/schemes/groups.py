@@ -48,7 +48,7 @@ class Nonces:
         return master.eight_scalars(self._order, Purpose.NONCE, self._label, shared, own).named("k")
 
 
-def commit_eight_ifma(asm: Routine, algorithm: CurveAlgorithm) -> None:
+def commit_eight(asm: Routine, algorithm: CurveAlgorithm) -> None:
     """R, S = the x and y of each k·G. As after `commit`, each signature then needs `respond`."""
     point = eight.multiply_generator(algorithm.prime_curve, Nonces(asm, algorithm))
     f = point.z.field

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from ..abi import Family, Io, Kind, Mode, Verdict
-from ..algorithms import CurveAlgorithm, Writer
+from ..algorithms import CurveAlgorithm
 from ..arith import koblitz, montgomery
 from ..arith.divide import divide
 from ..arith.field import Element, Field, parked
@@ -15,6 +15,7 @@ from ..asm.operands import Memory, Number
 from ..asm.routine import Routine
 from ..asm.target import AVX512
 from ..curves import Curve, KoblitzCurve
+from ..jobs import Writer
 from ..wrap.aes import Block
 from ..wrap.master import Header, MasterKey, Purpose
 from ..wrap.siv import SivKey, unwrap, wrap
@@ -62,16 +63,6 @@ def new_k1(asm: Routine, algorithm: CurveAlgorithm) -> None:
 
 # These read the header from the request, so the algorithms on one curve share them.
 FOR_EVERY_CURVE: tuple[Writer, ...] = (generate, import_key, check_key)
-
-
-def on_ifma(writer: Writer) -> Writer:
-    """The same routine under a name that has it built for AVX-512."""
-
-    def variant(asm: Routine, algorithm: CurveAlgorithm) -> None:
-        writer(asm, algorithm)
-
-    variant.__name__ = f"{writer.__name__}_ifma"
-    return variant
 
 
 def times_g(curve: Curve, k: Element, keep: Sequence[Element] = ()) -> PointXYZZ:

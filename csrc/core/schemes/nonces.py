@@ -5,10 +5,12 @@ different signatures with one nonce.
 """
 
 from ..abi import Io, Kind, Mode
-from ..algorithms import CurveAlgorithm, Writer
+from ..algorithms import CurveAlgorithm
 from ..arith.field import Element, Field, parked
 from ..asm.routine import Routine
+from ..asm.target import AVX2
 from ..curves import P256
+from ..jobs import Job, Writer, on
 from ..wrap.master import MasterKey, Purpose
 from .keys import (
     FOR_EVERY_CURVE,
@@ -23,14 +25,14 @@ from .keys import (
 
 
 def with_key_routines(
-    algorithm: CurveAlgorithm, sealed: list[Writer], sign_split: Writer
-) -> list[Writer]:
+    algorithm: CurveAlgorithm, sealed: list[Job], sign_split: Writer
+) -> list[Job]:
     """All the routines of a signature scheme."""
-    routines = [*FOR_EVERY_CURVE, *sealed]
+    routines = on(AVX2, *FOR_EVERY_CURVE) + sealed
     if Mode.SPLIT in algorithm.modes:
-        routines += new_k1, sign_split
+        routines += on(AVX2, new_k1, sign_split)
         if algorithm.curve != P256:  # where OpenSSL computes R, as in the paper
-            routines.append(commit_split)
+            routines += on(AVX2, commit_split)
     return routines
 
 

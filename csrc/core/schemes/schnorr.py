@@ -1,17 +1,18 @@
 """Schnorr signing: s = k + h·d mod n, for a challenge h that is a hash of k·G and the message."""
 
 from ..abi import Family, Io
-from ..algorithms import CurveAlgorithm, Writer
+from ..algorithms import CurveAlgorithm
 from ..arith.field import Element
 from ..arith.number import load, publish
 from ..asm.routine import Routine
-from .groups import commit_eight_ifma
-from .keys import on_ifma
+from ..asm.target import AVX2, AVX512
+from ..jobs import Job, on
+from .groups import commit_eight
 from .nonces import commit, sealed_secrets, split_secrets, with_key_routines
 
 
-def writers(algorithm: CurveAlgorithm) -> list[Writer]:
-    sealed: list[Writer] = [commit, on_ifma(commit), commit_eight_ifma, respond]
+def jobs(algorithm: CurveAlgorithm) -> list[Job]:
+    sealed = on(AVX2, commit) + on(AVX512, commit, commit_eight) + on(AVX2, respond)
     return with_key_routines(algorithm, sealed, sign_split)
 
 

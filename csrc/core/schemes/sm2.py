@@ -1,20 +1,22 @@
 """SM2 signing (GB/T 32918.2): r = e + x(k·G) mod n and s = (k - r·d)/(1 + d) mod n."""
 
 from ..abi import GroupIo, Io
-from ..algorithms import CurveAlgorithm, Writer
+from ..algorithms import CurveAlgorithm
 from ..arith.divide import divide, one_over
 from ..arith.field import Element
 from ..arith.lanes.moves import everywhere, load, out_of_the_way
 from ..arith.number import publish
 from ..arith.on_curve import check_xyzz
 from ..asm.routine import Routine
+from ..asm.target import AVX2, AVX512
+from ..jobs import Job, on
 from . import groups
-from .keys import load_scalar, on_ifma, retry_if_zero, times_g
+from .keys import load_scalar, retry_if_zero, times_g
 from .nonces import sealed_secrets, split_secrets, with_key_routines
 
 
-def writers(algorithm: CurveAlgorithm) -> list[Writer]:
-    sealed: list[Writer] = [sign_sealed, on_ifma(sign_sealed), sign_eight_ifma]
+def jobs(algorithm: CurveAlgorithm) -> list[Job]:
+    sealed = on(AVX2, sign_sealed) + on(AVX512, sign_sealed, sign_eight)
     return with_key_routines(algorithm, sealed, sign_split)
 
 
@@ -31,7 +33,7 @@ def sign_sealed(asm: Routine, algorithm: CurveAlgorithm) -> None:
     publish(asm, asm.io(Io.R), r.number)  # safe to publish: the other half of the signature
 
 
-def sign_eight_ifma(asm: Routine, algorithm: CurveAlgorithm) -> None:
+def sign_eight(asm: Routine, algorithm: CurveAlgorithm) -> None:
     """The same for a group's DIGESTS and SEEDS."""
     x, all_zz = groups.x_of_points(algorithm, nonces := groups.Nonces(asm, algorithm))
     k = nonces()

@@ -7,7 +7,7 @@ from ..._errors import Error
 from .._cffi import lib
 from .._contenders import paced
 from .._measure import Contender, Spread, take_turns
-from .._recorder import nanoseconds, record
+from .._recorder import first_call, nanoseconds, record
 from .._setting import Setting
 from .._table import Panel, Row, Table
 
@@ -24,9 +24,9 @@ STEPS = {
     "block and unblock signals": (lib.STEP_SIGNALS, None),
 }
 ROUTINES = {
-    "core: unwrap one key": ("prime256v1_check_key", 2),
-    "core: all of split's s": ("ecdsa_p256_sign_split", None),
-    "core: a sealed signature": ("ecdsa_p256_sign_sealed", None),
+    "core: unwrap one key": ("check_key", 2),
+    "core: all of split's s": ("sign_split", None),
+    "core: a sealed signature": ("sign_sealed", None),
 }
 PAPERS_SPLIT, PAPERS_OPENSSL = 1e6 / 3448, 242
 
@@ -56,8 +56,8 @@ def study(setting: Setting) -> Iterator[Table]:
     inside: dict[str, list[float]] = {name: [] for name in ROUTINES}
 
     def time_the_core() -> None:
-        for name, (symbol, _) in ROUTINES.items():
-            [call, *_] = calls.get(f"{symbol}_ifma") or calls[symbol]
+        for name, (job, _) in ROUTINES.items():
+            call = first_call(calls, job)
             inside[name].append(fmean(nanoseconds([call] * 100)) / 1000)
         setting.tick()
 

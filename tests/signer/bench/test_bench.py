@@ -8,12 +8,15 @@ import random
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from rich.console import Console
 
 import regkey
+from csrc.core.asm.target import AVX2
+from csrc.core.routines import catalogue
 from regkey._algorithms import ALGORITHMS
 from regkey.bench import _peers
 from regkey.bench._command import select
@@ -25,7 +28,7 @@ from regkey.bench._table import Table
 from tests import ROOT
 from tests.support.processor import needs_ifma
 from verification.audit.binary import symbols
-from verification.audit.core import LIBRARY, runs_here
+from verification.audit.core import HAS_IFMA, LIBRARY, runs_here
 from verification.audit.policy import on_curves
 
 
@@ -59,7 +62,8 @@ def test_every_study_writes_its_table_and_figure():
         assert expected <= {row["algorithm"] for row in tables[name]["rows"]}
     timed = {f"rk_core_{row['routine']}" for row in tables["timing"]["rows"]}
     ours = {name for name in on_curves(symbols(LIBRARY)) if runs_here(name)}
-    assert {name for name in ours if f"{name}_ifma" not in ours} <= timed
+    replaced = {replace(e, target=AVX2).symbol for e in catalogue().values() if e.needs_ifma}
+    assert ours - (replaced if HAS_IFMA else set()) <= timed
     measured = [row for row in tables["schemes"]["rows"] if row["speed"]]
     assert {(row["one-shot attack"], row["persistent attack"]) for row in measured} == {(None,) * 2}
     safe = {row["signer"] for row in tables["speed"]["rows"] if "key stays out of RAM" in row}

@@ -14,7 +14,7 @@ from csrc.core.arith.curve25519 import edwards
 from csrc.core.asm.operands import constant
 from csrc.core.asm.render import render
 from csrc.core.curves import K163
-from csrc.core.routines import build, catalogue
+from csrc.core.routines import Entry, build
 from csrc.core.schemes import ecdh
 from tests import ROOT
 from tests.support.processor import needs_ifma
@@ -120,7 +120,7 @@ def test_a_table_of_zeros_is_no_point_at_infinity(vault, row):
 @pytest.mark.parametrize(("name", "state"), [("ecdh-p256", "q"), ("ecdh-k163", "x1")])
 def test_a_shared_secret_is_checked_too(tmp_path, name, state):
     """The ladders have no table, so this flips a bit of their state."""
-    asm = build(next(row for row in CURVE_ALGORITHMS if row.name == name), ecdh.exchange)
+    asm = Entry(next(row for row in CURVE_ALGORITHMS if row.name == name), ecdh.exchange).build()
     known = case(asm.name, Random(name))
     assert Core().call(asm.name, known.master, known.inputs)[0] == Verdict.OK
 
@@ -161,7 +161,7 @@ def test_the_secret_of_x25519_is_checked_too(tmp_path, state):
     def flip(asm, value):
         asm.ymm.vpxor(value, constant(4, bits=256), into=value)
 
-    asm = with_flaw(flip, state, build(*catalogue()["rk_core_x25519_exchange"]))
+    asm = with_flaw(flip, state, build("rk_core_x25519_exchange"))
     known = case(asm.name, Random(state))
     verdict, io = Core(assemble(render([asm]), tmp_path)).call(asm.name, known.master, known.inputs)
     assert (verdict, io[Io.S]) == (Verdict.OFF_CURVE, bytes(32))

@@ -17,7 +17,7 @@ from csrc.core.asm.render import render
 from csrc.core.asm.routine import IO_POINTER, Routine
 from csrc.core.asm.target import AVX512
 from csrc.core.curves import P256, SECP256K1, SM2
-from csrc.core.routines import build, catalogue
+from csrc.core.routines import Entry, build, catalogue
 from csrc.core.schemes import groups, keys
 from tests.support.numbers import numbers
 from tests.support.processor import needs_ifma
@@ -39,6 +39,11 @@ OPERATIONS = {
     ),
 }
 FOR_GROUPS = [name for name in catalogue() if "eight" in name]
+WITH_TABLES = [
+    name
+    for name, entry in catalogue().items()
+    if entry.needs_ifma and entry.algorithm in CURVE_ALGORITHMS
+]
 ON_EACH_CURVE = [row for row in CURVE_ALGORITHMS if row.number in (1, 2, 6)]
 MASTER = model.Master(bytes(range(32)))
 
@@ -87,7 +92,7 @@ def with_seeds_as_nonces(monkeypatch, tmp_path):
         return moves.load(nonces._order, GroupIo.SEEDS).reduced()
 
     monkeypatch.setattr(groups.Nonces, "derive", derive)
-    return lambda routine: assembled([build(*catalogue()[routine])], tmp_path)
+    return lambda routine: assembled([build(routine)], tmp_path)
 
 
 def group(row, d, nonces, digests):
@@ -98,7 +103,7 @@ def group(row, d, nonces, digests):
 @pytest.mark.sample("ecdsa", "bip340")
 @pytest.mark.parametrize("routine", FOR_GROUPS)
 def test_edge_nonces_in_each_lane(with_seeds_as_nonces, routine):
-    core, row = with_seeds_as_nonces(routine), model.ALGORITHMS[catalogue()[routine][0].name]
+    core, row = with_seeds_as_nonces(routine), model.ALGORITHMS[catalogue()[routine].algorithm.name]
     edges, d = edge_scalars(row.n), Random(routine).randrange(1, row.n - 1)
     es = [row.octets(e) for e in (0, 1, row.n - 1, row.n, row.n + 1, 2**256 - 1, 2**255, 2**52)]
     for start in range(0, len(edges), GROUP):
@@ -131,7 +136,7 @@ def test_a_zero_in_one_lane_releases_none(with_seeds_as_nonces, name):
 
 
 def failing_edges(row, directory):
-    asm = build(row, keys.on_ifma(keys.import_key))
+    asm = Entry(row, keys.import_key, AVX512).build()
     core, known = assembled([asm], directory), model.ALGORITHMS[row.name]
     for k in set(edge_scalars(known.n)) - {known.n - 1}:
         fields = {Io.CHECK: MASTER.check, Io.SCALAR: known.octets(k)}
@@ -150,10 +155,10 @@ def test_without_its_offset_the_last_addition_doubles(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("flips", [300, pytest.param(20_000, marks=pytest.mark.exhaustive)])
-@pytest.mark.parametrize("routine", [r for r in catalogue() if "ifma" in r and "rsa" not in r])
+@pytest.mark.parametrize("routine", WITH_TABLES)
 def test_a_flipped_bit_in_a_table_releases_nothing_wrong(routine, flips):
     random, verdicts = Random(routine), set()
-    table = ifma_table_of(catalogue()[routine][0].curve, for_groups="eight" in routine)
+    table = ifma_table_of(catalogue()[routine].algorithm.curve, for_groups="eight" in routine)
     core, start, known = Core(), address_of(table, "libregkey"), case(routine, random)
     for _ in range(flips):
         with flipped(start + random.randrange(len(table)), bytes([1 << random.randrange(8)])):
@@ -166,7 +171,7 @@ def test_a_flipped_bit_in_a_table_releases_nothing_wrong(routine, flips):
 @pytest.mark.parametrize("loop", [0, 1], ids=["after the upper digits", "after the lower ones"])
 def test_an_input_that_changes_between_derivations_releases_nothing(tmp_path, loop):
     """The routine gains a store of the word in SCALAR, to the offset that follows that."""
-    asm = build(*catalogue()["rk_core_ecdsa_p256_sign_eight_ifma"])
+    asm = build("rk_core_ecdsa_p256_sign_eight_ifma")
     with asm.captured() as store:
         place = asm.word("place", asm.io(Io.SCALAR) + 8)
         asm.add(place, IO_POINTER)

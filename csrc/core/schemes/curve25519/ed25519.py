@@ -14,7 +14,7 @@ s is released only if that is the r from which R was made. Each routine is one b
 from collections.abc import Callable
 
 from ...abi import Io, Mode, PassIo, Verdict
-from ...algorithms import Algorithm, Writer
+from ...algorithms import Algorithm
 from ...arith import sha512
 from ...arith.constants import require_whole_constants
 from ...arith.curve25519 import edwards
@@ -23,7 +23,9 @@ from ...arith.number import waiting
 from ...arith.sha512 import Chain, swap_bytes
 from ...asm.operands import Vector
 from ...asm.routine import Routine
+from ...asm.target import AVX2
 from ...curves import ED25519
+from ...jobs import Job, on
 from ...wrap.aes import blocks_in
 from ...wrap.master import MasterKey, Purpose
 from ...wrap.siv import require_equal
@@ -32,9 +34,9 @@ from .keys import clamped, key_routines, open_key
 from .passes import FINISHED, KEPT, MARKER, Challenge, Cursor, hash_window
 
 
-def writers(algorithm: Algorithm) -> list[Writer]:
+def jobs(algorithm: Algorithm) -> list[Job]:
     steps = first_pass, first_pass_more, second_pass, second_pass_more, release
-    return [*key_routines(pair), *steps]
+    return on(AVX2, *key_routines(pair), *steps)
 
 
 def pair(asm: Routine, private: Callable[[], Vector]) -> tuple[Vector, Vector]:

@@ -7,11 +7,12 @@ from a register: two public keys for one Ed25519 key would give that key away.
 from collections.abc import Callable
 
 from ...abi import Io, Mode
-from ...algorithms import Algorithm, Writer
+from ...algorithms import Algorithm
 from ...arith.constants import require_whole_constants
 from ...arith.number import fill, join, unpack, waiting
 from ...asm.operands import Vector
 from ...asm.routine import Routine
+from ...jobs import Writer
 from ...wrap.aes import blocks_in
 from ...wrap.master import MasterKey, Purpose
 from ...wrap.siv import SivKey, unwrap_string, wrap_string

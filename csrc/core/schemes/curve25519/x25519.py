@@ -3,18 +3,20 @@
 from collections.abc import Callable
 
 from ...abi import Io
-from ...algorithms import Algorithm, Writer
+from ...algorithms import Algorithm
 from ...arith.curve25519 import ladder
 from ...arith.curve25519.field import Residue
 from ...arith.field import parked
 from ...arith.number import waiting
 from ...asm.operands import Vector
 from ...asm.routine import Routine
+from ...asm.target import AVX2
+from ...jobs import Job, on
 from .keys import clamped, key_routines, open_key
 
 
-def writers(algorithm: Algorithm) -> list[Writer]:
-    return [*key_routines(pair), exchange]
+def jobs(algorithm: Algorithm) -> list[Job]:
+    return on(AVX2, *key_routines(pair), exchange)
 
 
 def pair(asm: Routine, private: Callable[[], Vector]) -> tuple[Vector, Vector]:

@@ -7,16 +7,23 @@ sealed/       mode sealed: no plain secret is ever stored
 mimosa/       modes transactional and no-tsx: the key lies open in one small arena
 """
 
-from ...algorithms import RsaAlgorithm, Writer
+from ...algorithms import RsaAlgorithm
 from ...asm.routine import Routine
+from ...asm.target import AVX2, AVX512, SSE
+from ...jobs import Job, on
 from .keys import Keys
 from .mimosa import private_power
-from .sealed import sealed_open, sealed_release, sealed_step, sealed_step_ifma
+from .sealed import sealed_open, sealed_release, sealed_step
 
 
-def writers(algorithm: RsaAlgorithm) -> list[Writer]:
-    sealed: list[Writer] = [sealed_open, sealed_step, sealed_step_ifma, sealed_release]
-    return [import_key, check_key, *sealed, private_power]
+def jobs(algorithm: RsaAlgorithm) -> list[Job]:
+    return [
+        *on(SSE, import_key, check_key),
+        *on(AVX2, sealed_open, sealed_step),
+        *on(AVX512, sealed_step),
+        *on(AVX2, sealed_release),
+        *on(SSE, private_power),
+    ]
 
 
 def import_key(asm: Routine, algorithm: RsaAlgorithm) -> None:

@@ -11,6 +11,7 @@ from ....arith.big.arena import KEY_PARTS
 from ....arith.number import REVERSE_BYTES, join, reverse
 from ....asm.operands import Memory, Vector
 from ....asm.routine import Routine
+from ....asm.target import AVX512
 from ....wrap.aes import BLOCK
 from ....wrap.master import MasterKey
 from ....wrap.spills import SPILL, SpillKey, Spills
@@ -60,15 +61,8 @@ def sealed_step(asm: Routine, algorithm: RsaAlgorithm) -> None:
     """Runs PROGRAM on a copy of the area at BEFORE."""
     area, master = Area(algorithm.bits), MasterKey.proven(asm)
     spills = resume(asm, area, key_of_run(algorithm, master, io(asm, NAME)))
-    Machine(asm, area, spills).run()
-    spills.check()
-
-
-def sealed_step_ifma(asm: Routine, algorithm: RsaAlgorithm) -> None:
-    """The same, where the processor has IFMA."""
-    area, master = Area(algorithm.bits), MasterKey.proven(asm)
-    spills = resume(asm, area, key_of_run(algorithm, master, io(asm, NAME)))
-    IfmaMachine(asm, area, spills).run()
+    machine = IfmaMachine if asm.target is AVX512 else Machine
+    machine(asm, area, spills).run()
     spills.check()
 
 
