@@ -84,6 +84,17 @@ size_t ed25519_loop(void *sign, bool is_sodium, const uint8_t *pair, const uint8
 	return ok ? 64 : 0;
 }
 
+size_t x25519_loop(void *exchange, const uint8_t *private_key, const uint8_t *peer, size_t count,
+		   uint8_t *out)
+{
+	int (*aws_lc)(uint8_t *, const uint8_t *, const uint8_t *) = exchange;
+	bool ok = true;
+
+	while (ok && count--)
+		ok = aws_lc(out, private_key, peer) == 1;
+	return ok ? 32 : 0;
+}
+
 size_t regkey_loop(const void *key, const void *scheme, const uint8_t *message, size_t size,
 		   size_t count, uint8_t *out)
 {

@@ -30,6 +30,10 @@ size_t openssl_loop(struct openssl_key *key, const uint8_t *message, size_t size
 size_t ed25519_loop(void *sign, bool is_sodium, const uint8_t *pair, const uint8_t *message,
 		    size_t size, size_t count, uint8_t *out);
 
+/* `exchange` is AWS-LC's X25519(). Both keys have 32 bytes. */
+size_t x25519_loop(void *exchange, const uint8_t *private_key, const uint8_t *peer, size_t count,
+		   uint8_t *out);
+
 /* They take libregkey's handles. The first calls rk_sign(), and the second rk_sign_many(). */
 size_t regkey_loop(const void *key, const void *scheme, const uint8_t *message, size_t size,
 		   size_t count, uint8_t *out);

@@ -182,10 +182,12 @@ static enum rk_status sign_split(struct job *job)
 /* The routine checks the peer's point before it fetches the master key. */
 static enum rk_status exchange(struct job *job)
 {
+	const struct rk_algorithm *row = job->algorithm;
 	enum rk_status status;
 
 	RK_COPY(job->io.other_point, job->operands->point);
-	status = use_key(job, RK_MODE_SEALED, job->algorithm->exchange, RK_SEED_NONE);
+	status = use_key(job, RK_MODE_SEALED, fastest(job, row->exchange, row->exchange_ifma),
+			 RK_SEED_NONE);
 	if (status == RK_OK)
 		RK_COPY(job->operands->s, job->io.s);
 	return status;

@@ -11,7 +11,7 @@ from cryptography.hazmat.primitives.asymmetric import ec, ed25519, padding, rsa,
 
 from .._algorithms import Algorithm
 from .._public_key import PublicKey
-from ._ed25519_loops import aws_lc_loop, libsodium_loop
+from ._curve25519_loops import aws_lc_exchange_loop, aws_lc_loop, libsodium_loop
 from ._loops import MESSAGE, Loop, crypto_mb_loop, libsecp256k1_loop, openssl_loop
 
 OPENSSL = "OpenSSL, C"
@@ -131,6 +131,8 @@ def x25519_peers(key: PlainKey) -> Iterator[Peer]:
     yield openssl(key)
     theirs = x25519.X25519PrivateKey.from_private_bytes(key.d.to_bytes(32))
     yield "cryptography", python_loop(theirs.exchange, theirs.public_key())
+    halves = theirs.private_bytes_raw(), theirs.public_key().public_bytes_raw()
+    yield from optional(key, "awscrt, C", aws_lc_exchange_loop(*halves))
 
 
 # By family: the libraries that it is timed against.

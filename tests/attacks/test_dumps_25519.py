@@ -7,11 +7,11 @@ import pytest
 from attacks.harness.keys import Keys, is_master_page
 from attacks.harness.secrets import hits_of
 from attacks.harness.signer import Signer
-from regkey.experiment.guest.code import module_symbols
+from csrc.core.routines import catalogue
 from tests.kernel.in_guest import signer_25519
 from tests.kernel.in_guest.signer_25519 import MESSAGE
 from tests.kernel.rig import Rig
-from verification.audit.policy import ROUTINE_25519
+from tests.support.processor import needs_ifma
 from verification.model import model
 from verification.model.model_25519 import HEADERS, Key, little
 
@@ -25,6 +25,7 @@ MOMENTS = [
     ("ed25519_second_pass_more", 8000, "hash state"),
     ("ed25519_release", 3000, "r"),
     ("x25519_exchange", 8000, "scalar, shifted"),
+    pytest.param("x25519_exchange_ifma", 8000, "scalar, shifted", marks=needs_ifma),
 ]
 
 
@@ -59,7 +60,10 @@ def test_openssl_gives_away_its_key(tmp_path, algorithm):
 @pytest.mark.slow
 @pytest.mark.sample("second_pass_more", "exchange")
 @pytest.mark.parametrize(("routine", "steps", "secret"), MOMENTS)
-def test_a_process_has_its_secrets_in_the_registers_alone(tmp_path, routine, steps, secret):
+def test_a_process_has_its_secrets_in_the_registers_alone(
+    tmp_path, monkeypatch, routine, steps, secret
+):
+    monkeypatch.setenv("REGKEY_CPU", "" if catalogue()[f"rk_core_{routine}"].needs_ifma else "avx2")
     keys = Keys(tmp_path, routine.partition("_")[0])
     capture, _ = capture_of(tmp_path, keys, "simulated", inside=f"rk_core_{routine}", steps=steps)
     assert found(keys, capture.memory) == set()
@@ -72,8 +76,7 @@ def test_a_dump_of_a_guest_inside_each_routine(lab, tmp_path, algorithm):
     with Rig(tmp_path / "rig", "6.1", algorithm=algorithm) as rig:
         rig.load()
         keys = rig.keys
-        routines = map(ROUTINE_25519.fullmatch, module_symbols(rig.guest))
-        jobs = {match[2] for match in routines if match and match[1] == algorithm}
+        jobs = {entry.job for entry in catalogue().values() if entry.algorithm.name == algorithm}
         assert {"generate", "check_key", "import_key"} < jobs
         for job in sorted(jobs - {"check_key", "import_key"}):
             inside, is_new = f"rk_core_{algorithm}_{job}", job == "generate"

@@ -12,8 +12,9 @@ from regkey.experiment import Capture, KnownKey
 from regkey.forensics import read_dump
 from tests.signer.algorithms.test_rsa import nist_cases
 from verification.audit.damage import ifma_table_of
-from verification.audit.driver import SIGNATURE
+from verification.audit.driver import SIGNATURE, Operation, Request
 from verification.model.model import ALGORITHMS, Master
+from verification.model.model_25519 import Key
 from verification.model.rsa_model import SIZES, key_of
 
 from .bochs import Bochs, batch_request, module_for_bochs, request
@@ -150,6 +151,31 @@ def test_an_nmi_in_a_group_leaves_no_nonce(tmp_path, module, master):
         limbs = [block for block in limbs_in(inside) if block not in table]
         assert len(limbs) > 20
         assert not [word for word in (*forms, *limbs) if word in ram]
+
+
+def test_an_nmi_in_x25519s_ladder_leaves_nothing(tmp_path, module, master):
+    """The module repeats the run, so the shared secret is still right."""
+    chance = Random(18)
+    key, peers = Key("x25519", chance.randbytes(32)), [chance.randbytes(32) for _ in range(4)]
+    exchanges = (
+        Request(Operation.EXCHANGE, master.check, key.wrap(master), point=u) for u in peers
+    )
+    with Bochs(tmp_path, KERNEL, module, master, map(Request.pack, exchanges)) as guest:
+        guest.run(to=guest.symbols["rk_core_x25519_exchange_ifma"])
+        guest.step(20_000)
+        inside = guest.registers()
+        guest.raise_nmi()
+        guest.run(to=guest.symbols["kernel_fpu_end"])
+        after, ram = guest.registers(), guest.dump().read_bytes()
+        guest.run()
+        assert guest.printed("aborted") == [["1"]]
+        assert [output[:32] for output in outputs(guest)] == [*map(key.exchange, peers)]
+    assert not any(after[name] for name in WIDE)
+    held = b"".join(inside[name].to_bytes(64, "little") for name in WIDE)
+    scalars = [value[at : at + 8] for _, value in key.working_values(b"") for at in (1, 12, 23)]
+    assert any(word in held for word in scalars)
+    assert len(limbs := limbs_in(inside)) > 20
+    assert not [word for word in (*scalars, *limbs) if word in ram]
 
 
 def test_without_the_wipe_they_stay_in_the_registers(tmp_path, module, master):

@@ -13,7 +13,12 @@ from verification.proof.instructions import MODELS
 # The audit decodes all of the library, and so does `make prove`. These have most of its forms.
 FEW = {
     f"rk_core_{name}"
-    for name in ("ecdsa_p256_sign_sealed_ifma", "ecdh_k163_exchange", "x25519_exchange")
+    for name in (
+        "ecdsa_p256_sign_sealed_ifma",
+        "ecdh_k163_exchange",
+        "x25519_exchange",
+        "x25519_exchange_ifma",
+    )
 } | {"rk_core_rsa_1024_sealed_step_ifma", "rk_core_rsa_1024_private_power"}
 needs_ifma = pytest.mark.skipif(
     not HAS_IFMA, reason="this processor has no AVX-512 IFMA; in `make test-all`, Bochs has"

@@ -6,10 +6,13 @@ import pytest
 
 from csrc.core.abi import Io
 from csrc.core.arith import ladder
+from csrc.core.arith.curve25519.field import Residue
+from csrc.core.arith.curve25519.lanes import Residues
 from csrc.core.arith.field import Element, Field
 from csrc.core.arith.number import load, publish
 from csrc.core.asm.render import render
 from csrc.core.asm.routine import Routine
+from csrc.core.asm.target import AVX512
 from csrc.core.curves import P256
 from verification.audit.binary import routines, symbols
 from verification.audit.core import LIBRARY, assemble
@@ -75,6 +78,32 @@ def test_a_bound_must_hold_in_every_turn_of_a_loop(tmp_path):
 
     assert failures_of(tmp_path, loop(Field.reduce)) == []
     assert failures_of(tmp_path, loop(Element))
+
+
+def test_x25519_in_lanes():
+    report = prove(LIBRARY, "rk_core_x25519_exchange_ifma")
+    assert (report.failures, set(report.unproved)) == ([], {"safegcd's bounds"})
+    assert report.formulas.total() == 2
+
+
+def test_limbs_that_overlap_must_be_as_short_as_the_generator_says(tmp_path):
+    def failures(mistake):
+        asm = Routine("rk_core_example", target=AVX512)
+        x = Residues.everywhere(Residue.of(asm, asm.ymm.vmovdqu(asm.io(Io.POINT)), is_short=False))
+        for limb in mistake(x).limbs:
+            asm.vmovdqu(asm.io(Io.POINT), limb.wide)
+        [built] = routines(assemble(render([asm]), tmp_path))
+        return Proof(asm, built).run().failures
+
+    def short_sum(x):
+        twice = x.noted() * 2
+        return x._result("sum", [x.asm.zmm.vpaddq(limb, limb) for limb in x.limbs], 52, twice)
+
+    assert failures(lambda x: (x + x).carried() * x) == []
+    failure, *_ = failures(lambda x: replace(x + x, limb_bits=52) * x)
+    assert "nothing is known of an operand's limbs" in failure
+    [failure] = failures(short_sum)
+    assert "may be out of its bounds" in failure
 
 
 def test_arithmetic_of_which_nothing_is_claimed_fails(tmp_path):

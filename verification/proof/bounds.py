@@ -22,6 +22,9 @@ class Fact:
 
 
 def declared(noted: Noted) -> Range | None:
+    if noted.shape is Shape.OVERLAPPING:
+        places = range(0, noted.bits * len(noted.spots), noted.bits)
+        return Range(0, sum(2**noted.limb_bits - 1 << at for at in places), noted.limb_bits)
     return None if noted.bound is None else Range(noted.least, noted.bound)
 
 
@@ -79,6 +82,9 @@ class Bounds:
 
 
 def implies(fact: Noted, noted: Noted, wanted: Range) -> bool:
+    if noted.shape is Shape.OVERLAPPING:
+        is_alike = (fact.shape, fact.bits) == (noted.shape, noted.bits)
+        return is_alike and fact.limb_bits <= noted.limb_bits
     is_alike = fact.bits == noted.bits and fact.shape in (Shape.CLEAN, noted.shape)
     fits = fact.bound is not None and wanted.least <= fact.least and fact.bound <= wanted.bound
     return is_alike and fits
@@ -86,11 +92,14 @@ def implies(fact: Noted, noted: Noted, wanted: Range) -> bool:
 
 def is_clean(noted: Noted, limbs: Words) -> bool:
     """By the widths of its terms alone."""
-    return noted.shape is Shape.MASKED or all((width(x) or 0) <= noted.bits for x in limbs)
+    bits = noted.limb_bits if noted.shape is Shape.OVERLAPPING else noted.bits
+    return noted.shape is Shape.MASKED or all((width(x) or 0) <= bits for x in limbs)
 
 
 def widest(noted: Noted, limbs: Words) -> Range:
     """Of clean limbs."""
+    if noted.shape is Shape.OVERLAPPING and (whole := declared(noted)):
+        return whole
     most = (x if isinstance(x, int) else (1 << (x.bits or 0)) - 1 for x in limbs)
     top = (1 << noted.bits) - 1
     return Range(0, sum(min(limb, top) << noted.bits * at for at, limb in enumerate(most)))

@@ -34,6 +34,8 @@ NEEDED: dict[str, Callable[[int], int]] = {
     "co-Z step": lambda bits: bits,
     "Montgomery's addition": lambda bits: bits,
     "Montgomery's doubling": lambda bits: bits,
+    "Montgomery's addition in lanes": lambda bits: bits,
+    "Montgomery's doubling in lanes": lambda bits: bits,
     "López and Dahab's step": lambda _: K163_BITS,
 }
 # Where eight lanes share one scalar, each takes 5-bit digits. Three rounds then add up the lanes.

@@ -4,11 +4,12 @@ Where no proof needs a result, it is left unknown. That only admits more behavio
 """
 
 from collections.abc import Callable, Iterable, Iterator
-from functools import partial
+from functools import lru_cache, partial
 
 from ..audit.binary import Address, Instruction, Operand, Register
 from .state import FLAGS, VECTORS, State, Unmodelled, Words, anything
 from .terms import (
+    Node,
     Term,
     bitwise,
     choice,
@@ -291,7 +292,20 @@ def _four_blocks(a: Words, b: Words, order: int) -> Iterator[Term]:
 def _permute(a: Words, b: Words | int) -> Iterable[Term]:
     if isinstance(b, int):
         return (word for four in groups(a, 4) for word in picked(four, b))
-    return (b[index % len(b)] if isinstance(index, int) else unknown() for index in a)
+    return (word_at(index, b) for index in a)
+
+
+def word_at(index: Term, words: Words) -> Term:
+    match index:
+        case int():
+            return words[index % len(words)]
+        case Node(op="choice", args=(bit, int(if_set), int(if_clear))):
+            return shared_choice(bit, word_at(if_set, words), word_at(if_clear, words))
+    return unknown()
+
+
+# Two permutations that make the same choice get the same term, so a formula can tell a square.
+shared_choice = lru_cache(maxsize=256)(choice)
 
 
 @vector("vpshufd")

@@ -92,7 +92,9 @@ class Path:
             if self._task.steps[step].op != "input" or step in self._inputs:
                 continue
             shift, way, bits = number.bits * index, number.reads(index), self._task.steps[step].data
-            if way == "signed":
+            if number.shape is Shape.OVERLAPPING:
+                value = new(Atom(0, (1 << min(bits, loose)) - 1))
+            elif way == "signed":
                 is_loose = number.shape is Shape.LOOSE
                 ends = (-1 << loose, 1 << loose) if is_loose else (least >> shift, most >> shift)
                 value = self._atoms.split(new(Atom(*ends)), number.lane_bits)[0]
@@ -203,6 +205,8 @@ class Path:
         limbs, goals = self._limbs[number], []
         if number.shape is Shape.CLEAN:
             goals += [Within(limb, 0, (1 << number.bits) - 1) for limb in limbs[:-1]]
+        if number.shape is Shape.OVERLAPPING and number.range:
+            goals += [Within(limb, 0, (1 << number.range.limb_bits) - 1) for limb in limbs]
         if number.range:
             goals.append(Within(self._value(number), *number.range[:2]))
         for form, least, most in goals:

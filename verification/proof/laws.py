@@ -216,6 +216,30 @@ def _doubling(run: Run, a: int, z: Ratio, x: Ratio, y: Ratio, *_: Ratio) -> Iter
     yield out.x / out.z == b * ((3 * x**2 + 2 * a * x + 1) / (2 * b * y)) ** 2 - a - 2 * x
 
 
+@law("Montgomery's addition in lanes")
+def _differential_in_lanes(run: Run, a: int, *v: Ratio) -> Iterator[bool]:
+    """A point is held as x + z and x - z. The added one is also held times u, before and after."""
+    multiples = []
+
+    def on_x_and_z(u: Ratio, x2: Ratio, z2: Ratio, x3: Ratio, z3: Ratio) -> SimpleNamespace:
+        c, d = x3 + z3, x3 - z3
+        out = run(a=x2 + z2, b=x2 - z2, c=c, d=d, uc=u * c, ud=u * d)
+        multiples.extend([out.uc == u * out.c, out.ud == u * out.d])
+        return from_sums(out.c, out.d)
+
+    yield from _differential(on_x_and_z, a, *v)
+    yield from multiples
+
+
+@law("Montgomery's doubling in lanes")
+def _doubling_in_lanes(run: Run, a: int, *v: Ratio) -> Iterator[bool]:
+    return _doubling(lambda **point: from_sums(**vars(run(**point))), a, *v)
+
+
+def from_sums(plus: Ratio, minus: Ratio) -> SimpleNamespace:
+    return SimpleNamespace(x=plus + minus, z=plus - minus)
+
+
 # ---- y² + x·y = x³ + a·x² + b, in characteristic 2. On K-163, a = b = 1
 
 

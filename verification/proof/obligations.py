@@ -29,7 +29,7 @@ class Step(NamedTuple):
 class Range(NamedTuple):
     least: int
     bound: int
-    limb_bits: int = 63  # in the size of a loose limb
+    limb_bits: int = 63  # in the size of a loose limb, or of one that overlaps
 
 
 class Number(NamedTuple):

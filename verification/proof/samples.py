@@ -28,12 +28,17 @@ def value_of(number: Number, words: list[int]) -> int:
 def is_in_range(number: Number, words: list[int]) -> bool:
     if number.shape is Shape.CLEAN and any(x >> number.bits for x in limbs_of(number, words)[:-1]):
         return False
+    if number.shape is Shape.OVERLAPPING and number.range:
+        return not any(limb >> number.range.limb_bits for limb in limbs_of(number, words))
     return not number.range or number.range.least <= value_of(number, words) <= number.range.bound
 
 
 def inputs_for(task: Obligation, random: Random) -> dict[int, int]:
     inputs = {at: edgy(random, x.data) for at, x in enumerate(task.steps) if x.op == "input"}
     for number in (number for number in task.numbers if not number.is_outcome and number.limbs):
+        if number.shape is Shape.OVERLAPPING and number.range:
+            inputs |= {step: edgy(random, number.range.limb_bits) for step in number.limbs}
+            continue
         value = sum(
             edgy(random, number.bits) << number.bits * at for at in range(len(number.limbs))
         )

@@ -30,6 +30,7 @@ class Shape(Enum):
     CARRIED = auto()  # the same, but for noise above those bits in all but the last
     MASKED = auto()  # with such noise in all
     LOOSE = auto()  # limbs are signed, and may overlap
+    OVERLAPPING = auto()  # limbs are natural, and each has up to `limb_bits`
 
 
 class Spot(NamedTuple):
@@ -83,6 +84,7 @@ class Noted(Algebra):
     bits: int = 64  # by which each limb is worth more than the last
     shape: Shape = Shape.CLEAN
     bound: int | None = None  # if less than its limbs can hold
+    limb_bits: int = 0  # for an OVERLAPPING number, in the place of a bound
     least: int = 0  # if it is negative, the last limb is signed
     scale: int = 1  # by which Montgomery's form multiplies it
     side_by_side: int = 1  # so many such numbers, one in each lane

@@ -71,6 +71,7 @@ int main(void)
 {
 	union {
 		struct rk_rsa_operands rsa;
+		struct rk_ec_operands ec;
 		struct rk_ec_batch batch;
 	} payload;
 	uint8_t message[RK_MESSAGE_MAX];
@@ -94,7 +95,9 @@ int main(void)
 		request.payload_address = (uintptr_t)&payload;
 		request.message_address = (uintptr_t)message;
 		require(ioctl(device, RK_IOCTL_REQUEST, &request) == 0, "a request");
-		if (request.operation != RK_SIGN_BATCH)
+		if (request.operation == RK_EXCHANGE)
+			print_output(&payload.ec.s, sizeof(payload.ec.s));
+		else if (request.operation != RK_SIGN_BATCH)
 			print_output(payload.rsa.output, sizeof(payload.rsa.output));
 		else
 			print_output(payload.batch.signatures,

@@ -133,7 +133,7 @@ def test_verification_rejects(vault):
 
 
 @pytest.mark.parametrize("count", [100, pytest.param(20_000, marks=pytest.mark.exhaustive)])
-def test_openssl_agrees_for_any_peer_on_the_curve_or_its_twist(vault, known, count):
+def test_openssl_agrees_for_any_peer_on_the_curve_or_its_twist(variant, vault, known, count):
     random, key = Random(count), vault.generate("x25519")
     edges = [*range(2, 12), *range(P - 9, P - 1), *range(P + 2, 2**255), 2**256 - 1, 2**255 + 9]
     peers = [*map(little, edges), *(random.randbytes(32) for _ in range(count))]
@@ -149,7 +149,7 @@ def test_the_extreme_private_keys(vault, name, private):
     assert key.public_key() == public_key(name, Key(name, private).public)
 
 
-def test_a_peer_of_low_order_is_refused_and_stops_nothing(vault):
+def test_a_peer_of_low_order_is_refused_and_stops_nothing(variant, vault):
     key = vault.generate("x25519")
     for u in map(little, LOW_ORDER):
         with pytest.raises(ValueError, match="shared key"):  # so OpenSSL's result is zero

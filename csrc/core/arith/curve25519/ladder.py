@@ -1,5 +1,7 @@
 """X25519's function (RFC 7748): x(k·P) by Montgomery's ladder, on the curve or on its twist."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from ...abi import Verdict
@@ -78,22 +80,35 @@ def step(u: Residue, doubled: Projective, added: Projective, other: Vector) -> N
     doubling.gives(**noted_as(**vars(doubled)))
 
 
-def multiply_x(k: Vector, u: Residue) -> Vector:
-    """For a clamped k, which is destroyed, and a checked u. No other value outlives it."""
-    asm, v = u.asm, u.asm.ymm
-    doubled = Projective(Residue.variable(asm, "x2", 1), Residue.variable(asm, "z2", 0))
-    added = Projective(Residue.of(asm, v.vmovdqa(u.vector)), Residue.variable(asm, "z3", 1))
+@contextmanager
+def each_bit(asm: Routine, k: Vector) -> Iterator[Vector]:
+    """The ladder's loop. It gives a mask that is set where k's bit differs from the one before.
 
-    # A step doubles the larger multiple if its bit is set. The last bit is clear, so `doubled` ends
-    # as k·P, and `added` as (k + 1)·P.
+    A step doubles the larger multiple if its bit is set. The last bit is clear, so the doubled
+    point ends as k·P, and the added one as (k + 1)·P.
+    """
+    v = asm.ymm
     last_bit = v.zero()
     with asm.loop(asm.zero("bit"), step=1, until=BITS):
         shift_left(asm, k, 1)
         bit = v.vpsrad(top_lane(asm, k), 31, name="bit")
         differs = v.vpxor(bit, last_bit, name="differs")
         v.vmovdqa(bit, into=last_bit)
-        step(u, doubled, added, differs)
+        yield differs
 
+
+def climb(k: Vector, u: Residue) -> tuple[Projective, Projective]:
+    """k·P and (k + 1)·P, for a clamped k, which is destroyed."""
+    asm, v = u.asm, u.asm.ymm
+    doubled = Projective(Residue.variable(asm, "x2", 1), Residue.variable(asm, "z2", 0))
+    added = Projective(Residue.of(asm, v.vmovdqa(u.vector)), Residue.variable(asm, "z3", 1))
+    with each_bit(asm, k) as differs:
+        step(u, doubled, added, differs)
+    return doubled, added
+
+
+def checked_x(u: Residue, doubled: Projective, added: Projective) -> Vector:
+    """The x of `doubled`, from the end of a ladder. No other value outlives it."""
     check_result(u, doubled, added)
     [x] = map(Residue, quotients([doubled.x], doubled.z, [doubled.x.held, doubled.z.held]))
     require_zero((doubled.x - x * doubled.z).reduced(), Verdict.OFF_CURVE)

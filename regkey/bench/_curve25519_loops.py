@@ -1,4 +1,4 @@
-"""Ed25519 in two C libraries, each loaded only if the machine has it."""
+"""Ed25519 and X25519 in other C libraries, each loaded only if the machine has it."""
 
 import ctypes
 import ctypes.util
@@ -34,21 +34,30 @@ def libsodium_loop(pair: bytes) -> Loop | None:
 
 
 def aws_lc_loop(pair: bytes) -> Loop | None:
-    sign = signer_in_awscrt()
+    sign = function_in_awscrt("ED25519_sign")
     return loop_with(sign, False, pair) if sign else None
 
 
+def aws_lc_exchange_loop(private: bytes, peer: bytes) -> Loop | None:
+    if not (exchange := function_in_awscrt("X25519")):
+        return None
+    return loop_of(
+        lambda count, out: lib.x25519_loop(ffi.cast("void *", exchange), private, peer, count, out),
+        lambda: "AWS-LC failed to derive a secret with X25519.",
+    )
+
+
 @cache
-def signer_in_awscrt() -> int | None:
-    """That package has AWS-LC's function, and offers it only in its table of symbols."""
+def function_in_awscrt(name: str) -> int | None:
+    """The address of a function of AWS-LC, which awscrt offers only in its table of symbols."""
     if not (module := find_spec("_awscrt")) or not module.origin:
         return None
     with Path(module.origin).open("rb") as file:
         table = ELFFile(file).get_section_by_name(".symtab")
         if not isinstance(table, SymbolTableSection):
             return None
-        entry, sign = map(table.get_symbol_by_name, ("PyInit__awscrt", "ED25519_sign"))
-    if not (entry and sign):
+        entry, function = map(table.get_symbol_by_name, ("PyInit__awscrt", name))
+    if not (entry and function):
         return None
-    distance: int = sign[0]["st_value"] - entry[0]["st_value"]
+    distance: int = function[0]["st_value"] - entry[0]["st_value"]
     return address_of(ctypes.CDLL(module.origin), "PyInit__awscrt") + distance

@@ -1,0 +1,200 @@
+"""Eight residues modulo p = 2^255 - 19 on AVX-512 IFMA, one in each lane of five vectors.
+
+Vector i counts 2^51i. IFMA multiplies 52 bits, so a factor's limb has one bit to spare, and all
+five carries can move at once. That keeps a chain of dependent products short. Limbs are never
+negative. Each number records how many bits its limbs may have, and the generator refuses one that
+outgrows a lane, or a factor that outgrows IFMA.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
+from itertools import product
+
+from ...abi import GROUP
+from ...asm.claims import Algebra, Noted, Shape
+from ...asm.operands import Mask, Refused, Vector, wide_constant
+from ...asm.routine import Routine
+from ..lanes.field import lanes_with
+from ..lanes.moves import bits_from, permuted
+from ..number import join, noted
+from .field import ANY, SHORT, P, Residue
+
+LIMBS, BITS, FACTOR_BITS = 5, 51, 52
+MASK = 2**BITS - 1
+WRAP = 2 ** (BITS * LIMBS) % P  # what a carry out of the last limb is worth in the first
+NEIGHBOURS = tuple(lane ^ 1 for lane in range(GROUP))
+
+
+def lane_mask(asm: Routine, *chosen: int) -> Mask:
+    bits = wide_constant(*(lane in chosen for lane in range(GROUP)))
+    return lanes_with(asm, asm.zmm.vmovdqa(bits, name="lanes"), 1)
+
+
+@dataclass(eq=False)
+class Residues:
+    asm: Routine
+    limbs: list[Vector]
+    limb_bits: int
+
+    def __post_init__(self) -> None:
+        if self.limb_bits > 64:
+            raise Refused(f"a limb may have {self.limb_bits} bits, and a lane holds 64")
+
+    @classmethod
+    def small(cls, asm: Routine, *values: int) -> Residues:
+        """A constant of one limb for each lane."""
+        limbs = [asm.zmm.vmovdqa(wide_constant(*values)), *(asm.zmm.zero() for _ in range(4))]
+        return cls(asm, limbs, max(values).bit_length())
+
+    @classmethod
+    def everywhere(cls, residue: Residue) -> Residues:
+        """The same residue in each lane."""
+        asm = residue.asm
+        before = noted(asm, residue.vector, bound=SHORT if residue.is_short else ANY)
+        words = [permuted(asm, residue.vector, [word] * GROUP) for word in range(4)]
+        *lower, top = (bits_from(asm, words, 64, BITS * at, BITS) for at in range(LIMBS))
+        limbs = [*(asm.zmm.vpand(limb, wide_constant(MASK)) for limb in lower), top]
+        result = cls(asm, limbs, FACTOR_BITS)
+        asm.notes.claim("conversion", result.noted(0, is_outcome=True), before)
+        return result
+
+    def named(self, name: str) -> Residues:
+        for limb in self.limbs:
+            limb.name = name
+        return self
+
+    def noted(self, lane: int | None = None, *, is_outcome: bool = False) -> Noted:
+        """For a claim or a formula: the number in that lane, or else all eight."""
+        note = (self.asm.notes.outcome if is_outcome else self.asm.notes.operand)(
+            bits=BITS,
+            shape=Shape.OVERLAPPING,
+            limb_bits=self.limb_bits,
+            side_by_side=GROUP if lane is None else 1,
+        )
+        for limb in self.limbs:
+            note.add(limb, lane or 0)
+        return note
+
+    def renew(self, other: Residues) -> None:
+        """At a loop's end, this number becomes the other."""
+        if other.limb_bits > self.limb_bits:
+            raise Refused(f"a loop's limbs may grow to {other.limb_bits} bits")
+        pairs = zip(self.limbs, other.limbs, strict=True)
+        self.asm.renew(*(limb.wide for pair in pairs for limb in pair))
+
+    def picked(self, order: Sequence[int] | Vector) -> Residues:
+        """Lane i gets lane order[i]. An order in a register may be secret."""
+        v = self.asm.zmm
+        if order == NEIGHBOURS:  # within 128 bits, which is quicker
+            return replace(self, limbs=[v.vpshufd(limb, 0b01_00_11_10) for limb in self.limbs])
+        indices = order if isinstance(order, Vector) else v.vmovdqa(wide_constant(*order))
+        return replace(self, limbs=[v.vpermq(indices, limb) for limb in self.limbs])
+
+    def blended(self, mask: Mask, other: Residues) -> Residues:
+        """The other number in the mask's lanes, and this one in the rest."""
+        pairs = zip(self.limbs, other.limbs, strict=True)
+        limbs = [self.asm.zmm.vpblendmq(mask, ours, theirs) for ours, theirs in pairs]
+        return Residues(self.asm, limbs, max(self.limb_bits, other.limb_bits))
+
+    def __add__(self, other: Residues) -> Residues:
+        total = self.noted() + other.noted()
+        limbs = [*map(self.asm.zmm.vpaddq, self.limbs, other.limbs)]
+        return self._result("sum", limbs, max(self.limb_bits, other.limb_bits) + 1, total)
+
+    def __neg__(self) -> Residues:
+        """Each limb is taken from a larger one, of a multiple of p."""
+        v, negative, times = self.asm.zmm, -self.noted(), 2 ** (self.limb_bits + 1 - BITS)
+        multiple = (
+            v.vmovdqa(wide_constant(times * (P >> BITS * at & MASK))) for at in range(LIMBS)
+        )
+        limbs = [*map(v.vpsubq, multiple, self.limbs)]
+        return self._result("negation", limbs, self.limb_bits + 1, negative)
+
+    def __mul__(self, other: Residues) -> Residues:
+        """IFMA cuts a product at bit 52, so its high half counts twice in the next column."""
+        if max(self.limb_bits, other.limb_bits) > FACTOR_BITS:
+            raise Refused("a number is used as a factor before its carries have moved")
+        v, equals = self.asm.zmm, self.noted() * other.noted()
+
+        def halves(opcode: str, place: int) -> Vector:
+            total = v.zero()
+            for i, j in product(reversed(range(LIMBS)), repeat=2):
+                if i + j == place:
+                    getattr(v, opcode)(self.limbs[i], other.limbs[j], into=total)
+            return total
+
+        def column(place: int) -> list[Vector]:
+            terms = []
+            if place > 0:
+                high = halves("vpmadd52huq", place - 1)
+                terms.append(v.vpaddq(high, high))
+            if place < 2 * LIMBS - 1:
+                terms.append(halves("vpmadd52luq", place))
+            return terms
+
+        def times_19(limb: Vector) -> Vector:
+            return v.vpaddq(v.vpaddq(v.vpaddq(limb, limb), limb), v.vpsllq(limb, 4))
+
+        upper = [times_19(reduce(v.vpaddq, column(LIMBS + at))) for at in range(LIMBS)]
+        limbs = [reduce(v.vpaddq, column(at), upper[at]) for at in reversed(range(LIMBS))][::-1]
+        most = 1 + WRAP * (4 + 2 * 5)  # halves in the first limb, which has more than any other
+        return self._result("product", limbs, FACTOR_BITS + most.bit_length(), equals)
+
+    def carried(self) -> Residues:
+        """The same number, fit to be a factor."""
+        v, before = self.asm.zmm, self.noted()
+        carries = [v.vpsrlq(limb, BITS) for limb in self.limbs]
+        rests = [v.vpand(limb, wide_constant(MASK)) for limb in self.limbs]
+        return self._with_carries("carry", rests, carries, before)
+
+    def times(self, *factors: int) -> Residues:
+        """Each lane times its own factor, which is below 2^24. The result is fit to be a factor.
+
+        With the factor doubled, IFMA's cut at bit 52 falls between a limb and its carry.
+        """
+        v, doubled = self.asm.zmm, wide_constant(*(2 * factor for factor in factors))
+        if max(factors) >= 2**24:
+            raise Refused("a factor is too large for its carries to fit")
+        factor = self.asm.notes.operand([wide_constant(*factors)], side_by_side=GROUP)
+        equals, rests, carries = self.noted() * factor, [], []
+        for limb in self.limbs:
+            carry = v.vpmadd52huq(limb, doubled, into=v.zero())
+            carries.append(v.vpmadd52luq(v.vpsrlq(limb, FACTOR_BITS), doubled, into=carry))
+            rests.append(v.vpsrlq(v.vpmadd52luq(limb, doubled, into=v.zero()), 1))
+        return self._with_carries("product", rests, carries, equals)
+
+    def taken_from(self, *lanes: int) -> list[Residue]:
+        """The numbers in those lanes, each as a short residue."""
+        asm, v, before = self.asm, self.asm.zmm, self.noted()
+        *limbs, top = self.limbs
+        limbs.append(v.vpand(top, wide_constant(MASK)))
+        limbs[0] = v.vpmadd52luq(v.vpsrlq(top, BITS), wide_constant(WRAP), into=v.vmovdqa(limbs[0]))
+        for at in range(LIMBS - 1):
+            limbs[at + 1] = v.vpaddq(limbs[at + 1], v.vpsrlq(limbs[at], BITS))
+            limbs[at] = v.vpand(limbs[at], wide_constant(MASK))
+        words = [bits_from(asm, limbs, BITS, start, 64) for start in range(0, 256, 64)]
+        outcome = asm.notes.outcome(words, bound=ANY, side_by_side=GROUP)
+        asm.notes.claim("conversion", outcome, before, modulo=P)
+
+        def residue(lane: int) -> Residue:
+            moved = [v.valignq(word, word, lane) for word in words]
+            low, high = (asm.xmm.vpunpcklqdq(*moved[at : at + 2]) for at in (0, 2))
+            return Residue.of(asm, join(asm, low, high, "lane"), is_short=False)
+
+        return [residue(lane).shortened() for lane in lanes]
+
+    def _with_carries(
+        self, name: str, rests: list[Vector], carries: list[Vector], equals: Algebra
+    ) -> Residues:
+        v = self.asm.zmm
+        first = v.vpmadd52luq(carries[-1], wide_constant(WRAP), into=rests[0])
+        limbs = [first, *map(v.vpaddq, rests[1:], carries)]
+        return self._result(name, limbs, FACTOR_BITS, equals)
+
+    def _result(self, name: str, limbs: list[Vector], limb_bits: int, equals: Algebra) -> Residues:
+        result = Residues(self.asm, limbs, limb_bits)
+        self.asm.notes.claim(name, result.noted(is_outcome=True), equals, modulo=P)
+        return result
