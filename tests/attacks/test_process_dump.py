@@ -69,6 +69,18 @@ def test_a_batch_has_its_nonces_in_the_registers_alone(keys, captures, steps):
     assert len(capture.find_values(in_lanes).hits) >= 8
 
 
+def test_ecdh_has_its_scalar_in_the_registers_alone(tmp_path, variant):
+    keys = Keys(tmp_path, "ecdh-p256")
+    with Signer(tmp_path, "simulated", "sealed.pem") as signer, signer.at_work():
+        capture = signer.victim.capture(inside="rk_core_ecdh_p256_exchange*", steps=15_000)
+    n = keys.algorithm.n
+    even = n - keys.d if keys.d % 2 else keys.d  # the ladder adds n or 2n, and shifts the sum
+    sums = [(even + times * n) << bits for times in (1, 2) for bits in range(8)]
+    in_the_ladder = [("scalar", (k % 2**256).to_bytes(32, "little")[:20]) for k in sums]
+    assert found(keys, capture, [], in_the_ladder) == set()
+    assert capture.find_values(in_the_ladder).hits
+
+
 def test_without_secret_memory_the_master_key_is_in_its_page_alone(keys, captures):
     [(capture, signatures, _)] = captures("simulated", "sealed.pem", SEALED, 1, "no-secret-memory")
     assert found(keys, capture, signatures) == set()

@@ -13,6 +13,7 @@ from regkey.forensics import read_dump
 from tests.signer.algorithms.test_rsa import nist_cases
 from verification.audit.damage import ifma_table_of
 from verification.audit.driver import SIGNATURE, Operation, Request
+from verification.model.libcrypto import multiply
 from verification.model.model import ALGORITHMS, Master
 from verification.model.model_25519 import Key
 from verification.model.rsa_model import SIZES, key_of
@@ -153,15 +154,33 @@ def test_an_nmi_in_a_group_leaves_no_nonce(tmp_path, module, master):
         assert not [word for word in (*forms, *limbs) if word in ram]
 
 
-def test_an_nmi_in_x25519s_ladder_leaves_nothing(tmp_path, module, master):
-    """The module repeats the run, so the shared secret is still right."""
-    chance = Random(18)
+def exchanges_on_x25519(master, chance):
+    """A wrapped key, its scalar as the ladder takes it, and some peers with their secrets."""
     key, peers = Key("x25519", chance.randbytes(32)), [chance.randbytes(32) for _ in range(4)]
-    exchanges = (
-        Request(Operation.EXCHANGE, master.check, key.wrap(master), point=u) for u in peers
+    return (
+        key.wrap(master),
+        int.from_bytes(key.private, "little"),
+        {u: key.exchange(u) for u in peers},
     )
-    with Bochs(tmp_path, KERNEL, module, master, map(Request.pack, exchanges)) as guest:
-        guest.run(to=guest.symbols["rk_core_x25519_exchange_ifma"])
+
+
+def exchanges_on_p256(master, chance):
+    """The ladder takes an even d plus n, if that sum has 257 bits."""
+    row, d = ALGORITHMS["ecdh-p256"], chance.getrandbits(255) & -2
+    peers = [multiply(row.curve, chance.getrandbits(255)) for _ in range(4)]
+    shared = {row.octets(*peer): row.octets(multiply(row.curve, d, peer)[0]) for peer in peers}
+    return master.wrap(row.header("sealed"), d), d + row.n, shared
+
+
+@pytest.mark.parametrize(
+    ("owner", "exchanges"), [("x25519", exchanges_on_x25519), ("ecdh_p256", exchanges_on_p256)]
+)
+def test_an_nmi_in_a_ladder_leaves_nothing(tmp_path, module, master, owner, exchanges):
+    """The module repeats the run, so the shared secret is still right."""
+    key, scalar, shared = exchanges(master, Random(18))
+    requests = [Request(Operation.EXCHANGE, master.check, key, point=u).pack() for u in shared]
+    with Bochs(tmp_path, KERNEL, module, master, requests) as guest:
+        guest.run(to=guest.symbols[f"rk_core_{owner}_exchange_ifma"])
         guest.step(20_000)
         inside = guest.registers()
         guest.raise_nmi()
@@ -169,13 +188,13 @@ def test_an_nmi_in_x25519s_ladder_leaves_nothing(tmp_path, module, master):
         after, ram = guest.registers(), guest.dump().read_bytes()
         guest.run()
         assert guest.printed("aborted") == [["1"]]
-        assert [output[:32] for output in outputs(guest)] == [*map(key.exchange, peers)]
+        assert [output[:32] for output in outputs(guest)] == [*shared.values()]
     assert not any(after[name] for name in WIDE)
     held = b"".join(inside[name].to_bytes(64, "little") for name in WIDE)
-    scalars = [value[at : at + 8] for _, value in key.working_values(b"") for at in (1, 12, 23)]
-    assert any(word in held for word in scalars)
-    assert len(limbs := limbs_in(inside)) > 20
-    assert not [word for word in (*scalars, *limbs) if word in ram]
+    words = [(scalar >> at & 2**64 - 1).to_bytes(8, "little") for at in range(64, 72)]
+    assert any(word in held for word in words)
+    assert len(limbs := limbs_in(inside)) > 12
+    assert not [word for word in (*words, *limbs) if word in ram]
 
 
 def test_without_the_wipe_they_stay_in_the_registers(tmp_path, module, master):

@@ -125,6 +125,7 @@ def cut_short(built, marker):
     [
         ("ecdh_p256_exchange", 20, "safegcd: it takes 570 steps"),
         ("ecdh_p256_exchange", 256, "co-Z step: it runs 255 times"),
+        ("ecdh_p256_exchange_ifma", 256, "co-Z step in lanes: it runs 255 times"),
         ("x25519_exchange", 255, "Montgomery's addition: it runs 254 times"),
         ("x25519_exchange_ifma", 255, "Montgomery's addition in lanes: it runs 254 times"),
         ("ecdh_k163_exchange", 163, "López and Dahab's step: it runs 162 times"),

@@ -32,6 +32,7 @@ NEEDED: dict[str, Callable[[int], int]] = {
     "Edwards addition": additions,
     "slope + affine": additions,
     "co-Z step": lambda bits: bits,
+    "co-Z step in lanes": lambda bits: bits,
     "Montgomery's addition": lambda bits: bits,
     "Montgomery's doubling": lambda bits: bits,
     "Montgomery's addition in lanes": lambda bits: bits,

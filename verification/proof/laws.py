@@ -165,6 +165,21 @@ def _step(run: Run, _: None, z: Ratio, m: Ratio, x: Ratio, *v: Ratio) -> Iterato
     yield vars(run(**line.state(z))) == new.state(z**6 * 2 * r.y * (q.x - r.x))
 
 
+@law("co-Z step in lanes")
+def _step_in_lanes(run: Run, _: None, *v: Ratio) -> Iterator[bool]:
+    """The state has twice the y of Q and of R, and (q - r)², before and after."""
+    kept = []
+
+    def on_the_line(q: Ratio, r: Ratio, m: Ratio, y: Ratio) -> SimpleNamespace:
+        out = run(q=q, r=r, yq=2 * m * q + y, yr=2 * m * r + y, g=(q - r) ** 2)
+        y = out.yq - out.twice_m * out.q
+        kept.extend([out.yr == out.twice_m * out.r + y, out.g == (out.q - out.r) ** 2])
+        return SimpleNamespace(q=out.q, r=out.r, m=out.twice_m / 2, y=y)
+
+    yield from _step(on_the_line, None, *v)
+    yield from kept
+
+
 @law("co-Z end")
 def _end(
     run: Run, curve: Any, z: Ratio, m: Ratio, x: Ratio, x_of_p: Ratio, *_: Ratio

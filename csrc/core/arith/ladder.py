@@ -10,10 +10,11 @@ of (n - k)·P, and the even one of the two is taken. That leaves n - 1, for whic
 to zero and the last formula gives the x of P, as it should.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from ..abi import Io, Verdict
-from ..asm.operands import Number, constant
+from ..asm.operands import Number, Vector, constant
 from ..curves import Curve
 from . import montgomery
 from .divide import divide
@@ -55,13 +56,9 @@ def step(line: Line) -> None:
     formula.gives(**noted_as(**vars(line)))
 
 
-def multiply_x(curve: Curve, k: Element, point: Io) -> Number:
-    """For 1 <= k < n, a checked point, and a narrow curve with a ≠ 0."""
-    asm = k.field.asm
-    f, v = Field(asm, curve.p), asm.ymm
-    bits = below_a_fixed_top_bit(k.negated_if(k.number, bit=0, equals=1))
-    line = tangent_at(curve, *load_point(f, point))
-
+def climb(line: Line, bits: Vector) -> Vector:
+    """Takes `line` through all the bits. Returns the mask that is set if R is now the larger."""
+    asm, v = line.q.field.asm, line.q.field.asm.ymm
     q, r = vectors(line.q.registers), vectors(line.r.registers)
     r_is_larger = v.vmovdqa(constant(-1, bits=32), name="R is the larger")
     with asm.loop(asm.zero("bit"), step=1, until=8 * asm.width):
@@ -71,6 +68,19 @@ def multiply_x(curve: Curve, k: Element, point: Io) -> Number:
         shift_left(asm, bits, 1)
         asm.notes.assume(SWAPPED, line.q.noted(), line.r.noted())
         step(line)
+    return r_is_larger
+
+
+def multiply_x(
+    curve: Curve, k: Element, point: Io, climb: Callable[[Line, Vector], Vector]
+) -> Number:
+    """For 1 <= k < n, a checked point, a narrow curve with a ≠ 0, and the target's `climb`."""
+    asm = k.field.asm
+    f, v = Field(asm, curve.p), asm.ymm
+    [bits] = vectors(below_a_fixed_top_bit(k.negated_if(k.number, bit=0, equals=1)))
+    line = tangent_at(curve, *load_point(f, point))
+    r_is_larger = climb(line, bits)
+    q, r = vectors(line.q.registers), vectors(line.r.registers)
     swap_if(asm, v.vpxor(r_is_larger, constant(-1, bits=32)), q, r)
     asm.notes.assume(SWAPPED, line.q.noted(), line.r.noted())
     return x_of_q(curve, line, point).number

@@ -3,10 +3,12 @@
 from ..abi import Io, Mode
 from ..algorithms import CurveAlgorithm
 from ..arith import koblitz, ladder, on_curve
+from ..arith.constants import require_whole_constants
 from ..arith.field import Element, Field
+from ..arith.lanes import ladder as lane_ladder
 from ..arith.number import publish
 from ..asm.routine import Routine
-from ..asm.target import AVX2
+from ..asm.target import AVX2, AVX512
 from ..curves import KoblitzCurve
 from ..jobs import Job, on
 from ..wrap.master import MasterKey
@@ -14,7 +16,8 @@ from .keys import FOR_EVERY_CURVE, open_key
 
 
 def jobs(algorithm: CurveAlgorithm) -> list[Job]:
-    return on(AVX2, *FOR_EVERY_CURVE, exchange)
+    in_lanes = [] if isinstance(algorithm.curve, KoblitzCurve) else on(AVX512, exchange)
+    return on(AVX2, *FOR_EVERY_CURVE, exchange) + in_lanes
 
 
 def exchange(asm: Routine, algorithm: CurveAlgorithm) -> None:
@@ -30,5 +33,8 @@ def exchange(asm: Routine, algorithm: CurveAlgorithm) -> None:
         shared = koblitz.multiply_x(d(), Io.OTHER_POINT)
     else:
         on_curve.check_peer(asm, curve, Io.OTHER_POINT)
-        shared = ladder.multiply_x(curve, d(), Io.OTHER_POINT)
+        climb = lane_ladder.climb if asm.target is AVX512 else ladder.climb
+        shared = ladder.multiply_x(curve, d(), Io.OTHER_POINT, climb)
+    if asm.target is AVX512:
+        require_whole_constants(asm)  # a damaged n or order of lanes can pass the curve's check
     publish(asm, asm.io(Io.S), shared)  # the caller's to protect; it says nothing of d

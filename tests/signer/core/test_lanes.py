@@ -42,7 +42,7 @@ FOR_GROUPS = [name for name in catalogue() if "eight" in name]
 WITH_TABLES = [
     name
     for name, entry in catalogue().items()
-    if entry.needs_ifma and entry.algorithm in CURVE_ALGORITHMS
+    if entry.needs_ifma and entry.algorithm in CURVE_ALGORITHMS and entry.job != "exchange"
 ]
 ON_EACH_CURVE = [row for row in CURVE_ALGORITHMS if row.number in (1, 2, 6)]
 MASTER = model.Master(bytes(range(32)))

@@ -15,11 +15,11 @@ x + z = AA² + a·E² and x - z = BB² - b·E², and the last four lanes are x3,
 sums and differences of neighbouring lanes are the next state.
 """
 
-from ...asm.operands import Mask, Vector, wide_constant
-from ..lanes.field import lanes_with
+from ...asm.operands import Mask, Vector
+from ..lanes.moves import NEIGHBOURS, all_lanes_if, either_order, lane_mask
 from .field import Residue
 from .ladder import A, Projective, each_bit
-from .lanes import NEIGHBOURS, Residues, lane_mask
+from .lanes import Residues
 
 LANE_A, LANE_B, LANE_C, LANE_D, LANE_UC, LANE_UD = 0, 3, 4, 5, 6, 7
 SCALES = 1, A - 2, 1, A + 2, 1, 1, 1, 1
@@ -35,7 +35,7 @@ def climb(k: Vector, u: Residue) -> tuple[Projective, Projective]:
     state = plus_and_minus(start * scale, NEIGHBOURS, odd).carried().named("state")
 
     with each_bit(asm, k) as differs:
-        other = lanes_with(asm, asm.zmm.vpbroadcastq(differs.low, name="differs"), 1)
+        other = all_lanes_if(asm, differs)
         state.renew(step(state, other, odd))
 
     partners = LANE_B, 1, 2, LANE_A, LANE_D, LANE_C, 6, 7
@@ -50,14 +50,14 @@ def plus_and_minus(numbers: Residues, partners: tuple[int, ...], odd: Mask) -> R
 
 def step(state: Residues, other: Mask, odd: Mask) -> Residues:
     """The two points' sum, and twice the first point, or twice the second if `other` is set."""
-    asm, v = state.asm, state.asm.zmm
+    asm = state.asm
 
     def factors(*for_the_sum: int) -> Residues:
         orders = (
-            v.vmovdqa(wide_constant(plus, plus, minus, minus, *for_the_sum))
+            (plus, plus, minus, minus, *for_the_sum)
             for plus, minus in ((LANE_A, LANE_B), (LANE_C, LANE_D))
         )
-        return state.picked(v.vpblendmq(other, *orders, name="order"))
+        return state.picked(either_order(asm, other, *orders))
 
     lanes = {"a": LANE_A, "b": LANE_B, "c": LANE_C, "d": LANE_D, "uc": LANE_UC, "ud": LANE_UD}
     before = {name: state.noted(lane) for name, lane in lanes.items()}

@@ -17,20 +17,13 @@ from ...abi import GROUP
 from ...asm.claims import Algebra, Noted, Shape
 from ...asm.operands import Mask, Refused, Vector, wide_constant
 from ...asm.routine import Routine
-from ..lanes.field import lanes_with
-from ..lanes.moves import bits_from, permuted
+from ..lanes.moves import bits_from, permuted, picked
 from ..number import join, noted
 from .field import ANY, SHORT, P, Residue
 
 LIMBS, BITS, FACTOR_BITS = 5, 51, 52
 MASK = 2**BITS - 1
 WRAP = 2 ** (BITS * LIMBS) % P  # what a carry out of the last limb is worth in the first
-NEIGHBOURS = tuple(lane ^ 1 for lane in range(GROUP))
-
-
-def lane_mask(asm: Routine, *chosen: int) -> Mask:
-    bits = wide_constant(*(lane in chosen for lane in range(GROUP)))
-    return lanes_with(asm, asm.zmm.vmovdqa(bits, name="lanes"), 1)
 
 
 @dataclass(eq=False)
@@ -87,11 +80,7 @@ class Residues:
 
     def picked(self, order: Sequence[int] | Vector) -> Residues:
         """Lane i gets lane order[i]. An order in a register may be secret."""
-        v = self.asm.zmm
-        if order == NEIGHBOURS:  # within 128 bits, which is quicker
-            return replace(self, limbs=[v.vpshufd(limb, 0b01_00_11_10) for limb in self.limbs])
-        indices = order if isinstance(order, Vector) else v.vmovdqa(wide_constant(*order))
-        return replace(self, limbs=[v.vpermq(indices, limb) for limb in self.limbs])
+        return replace(self, limbs=picked(self.asm, self.limbs, order))
 
     def blended(self, mask: Mask, other: Residues) -> Residues:
         """The other number in the mask's lanes, and this one in the rest."""

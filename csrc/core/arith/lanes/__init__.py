@@ -6,4 +6,6 @@ table    multiples of G, and how each lane's digit chooses from them
 points   sums of those, and the check of a result
 eight    k·G for eight scalars
 spread   k·G for one, with its digits spread over the lanes
+formula  eight different values of one formula, each with its own bound
+ladder   ECDH's ladder, with each step spread over the lanes
 """

@@ -1,4 +1,5 @@
-"""Moves numbers between lanes, memory and an `Element`. Every permutation here is public.
+"""Moves numbers between lanes, memory and an `Element`. A permutation is public unless its
+order is in a register.
 
 Of a group's numbers, 0 to 3 lie in the even lanes and 4 to 7 in the odd ones.
 """
@@ -8,13 +9,14 @@ from dataclasses import replace
 from functools import reduce
 
 from ...abi import GROUP, GroupIo
-from ...asm.operands import Memory, Vector, wide_constant
+from ...asm.operands import Mask, Memory, Vector, wide_constant
 from ...asm.routine import Routine
 from ..field import MONTGOMERY, Element, Field
 from ..number import join
-from .field import BITS, LIMBS, MASK, LaneField, Lanes, R
+from .field import BITS, LIMBS, MASK, LaneField, Lanes, R, lanes_with
 
 REVERSE_BLOCKS = Memory(4 * bytes(reversed(range(16))))
+NEIGHBOURS = tuple(lane ^ 1 for lane in range(GROUP))
 EXTRA = R // 2**256  # by which our Montgomery form exceeds an Element's
 
 
@@ -83,6 +85,33 @@ def publish(column: GroupIo, numbers: Lanes) -> None:
 
 def permuted(asm: Routine, vector: Vector, lanes: Sequence[int]) -> Vector:
     return asm.zmm.vpermq(asm.zmm.vmovdqa(wide_constant(*lanes)), vector, name=vector.name)
+
+
+def picked(asm: Routine, limbs: Sequence[Vector], order: Sequence[int] | Vector) -> list[Vector]:
+    """Lane i gets lane order[i]."""
+    v = asm.zmm
+    if order == NEIGHBOURS:  # within 128 bits, which is quicker
+        return [v.vpshufd(limb, 0b01_00_11_10) for limb in limbs]
+    indices = order if isinstance(order, Vector) else v.vmovdqa(wide_constant(*order))
+    return [v.vpermq(indices, limb) for limb in limbs]
+
+
+def either_order(
+    asm: Routine, mask: Mask, if_clear: Sequence[int], if_set: Sequence[int]
+) -> Vector:
+    """An order for `picked`, which a secret mask chooses."""
+    orders = (asm.zmm.vmovdqa(wide_constant(*order)) for order in (if_clear, if_set))
+    return asm.zmm.vpblendmq(mask, *orders, name="order")
+
+
+def lane_mask(asm: Routine, *chosen: int) -> Mask:
+    bits = wide_constant(*(lane in chosen for lane in range(GROUP)))
+    return lanes_with(asm, asm.zmm.vmovdqa(bits, name="lanes"), 1)
+
+
+def all_lanes_if(asm: Routine, bit: Vector) -> Mask:
+    """The mask of all lanes if the vector's lowest bit is set, and else of none."""
+    return lanes_with(asm, asm.zmm.vpbroadcastq(bit.low, name=bit.name), 1)
 
 
 def partners(numbers: Lanes, distance: int) -> Lanes:
