@@ -35,6 +35,5 @@ def exchange(asm: Routine, algorithm: CurveAlgorithm) -> None:
         on_curve.check_peer(asm, curve, Io.OTHER_POINT)
         climb = lane_ladder.climb if asm.target is AVX512 else ladder.climb
         shared = ladder.multiply_x(curve, d(), Io.OTHER_POINT, climb)
-    if asm.target is AVX512:
-        require_whole_constants(asm)  # a damaged n or order of lanes can pass the curve's check
+    require_whole_constants(asm)  # a damaged one, such as n, can give a wrong point of the curve
     publish(asm, asm.io(Io.S), shared)  # the caller's to protect; it says nothing of d

@@ -14,13 +14,13 @@ from csrc.core.arith.curve25519 import edwards
 from csrc.core.asm.operands import constant
 from csrc.core.asm.render import render
 from csrc.core.curves import K163
-from csrc.core.routines import Entry, build
+from csrc.core.routines import Entry, build, catalogue
 from csrc.core.schemes import ecdh
 from tests import ROOT
-from tests.support.processor import needs_ifma
+from tests.support.processor import needs_ifma, where_they_run
 from verification.audit.broken import with_flaw
 from verification.audit.cases import case
-from verification.audit.core import Core, assemble
+from verification.audit.core import Core, assemble, pack_io
 from verification.audit.damage import address_of, flipped, ifma_table_of, table_of
 from verification.audit.driver import Operation, Request, Status, labelled, submit
 from verification.model import model
@@ -165,6 +165,26 @@ def test_the_secret_of_x25519_is_checked_too(tmp_path, state):
     known = case(asm.name, Random(state))
     verdict, io = Core(assemble(render([asm]), tmp_path)).call(asm.name, known.master, known.inputs)
     assert (verdict, io[Io.S]) == (Verdict.OFF_CURVE, bytes(32))
+
+
+EXCHANGES = [name for name, entry in catalogue().items() if entry.job == "exchange"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("stride", [37, pytest.param(1, marks=pytest.mark.exhaustive)])
+@pytest.mark.parametrize("routine", where_they_run(EXCHANGES))
+def test_an_exchange_with_a_damaged_constant_releases_nothing_wrong(tmp_path, routine, stride):
+    """A damaged n, or on IFMA a damaged order of lanes, can give another point of the curve."""
+    core, verdicts = Core(assemble(render([build(routine)]), tmp_path)), set()
+    start, end = core.address("rk_tables"), core.address("rk_tables_digest")
+    known = case(routine, Random(stride))
+    for bit in range(8 * start, 8 * end, stride):
+        with flipped(bit // 8, bytes([1 << bit % 8])):
+            verdict, io = core.call(routine, known.master, known.inputs)
+        verdicts.add(verdict)
+        assert pack_io(io) == pack_io(known.inputs | ({} if verdict else known.outputs))
+    assert Verdict.OFF_CURVE in verdicts
+    assert core.call(routine, known.master, known.inputs)[0] == Verdict.OK
 
 
 def test_one_fault_stops_every_key_until_a_vault_opens_on_whole_tables(vault_files, vault):

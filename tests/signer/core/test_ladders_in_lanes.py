@@ -20,8 +20,7 @@ from csrc.core.routines import build
 from tests.support.processor import needs_ifma
 from verification.audit.broken import with_flaw
 from verification.audit.cases import case
-from verification.audit.core import Core, assemble, key_fields, pack_io
-from verification.audit.damage import flipped
+from verification.audit.core import Core, assemble, key_fields
 from verification.model import libcrypto
 from verification.model.model import ALGORITHMS, Master
 from verification.model.model_25519 import LOW_ORDER, Key, P, little
@@ -122,24 +121,6 @@ def test_a_flipped_bit_in_the_ladder_releases_nothing(tmp_path, routine, lane):
     known = case(routine, Random(lane))
     verdict, io = Core(library).call(routine, known.master, known.inputs)
     assert (verdict, io[Io.S]) == (Verdict.OFF_CURVE, bytes(32))
-
-
-@needs_ifma
-@pytest.mark.slow
-@pytest.mark.parametrize("stride", [37, pytest.param(1, marks=pytest.mark.exhaustive)])
-@pytest.mark.parametrize("routine", [X25519_ON_IFMA, ECDH_ON_IFMA])
-def test_a_flipped_bit_in_a_constant_releases_nothing_wrong(tmp_path, routine, stride):
-    """The constants include the orders of the lanes, which could otherwise choose another point."""
-    core, verdicts = Core(assemble(render([build(routine)]), tmp_path)), set()
-    start, end = core.address("rk_tables"), core.address("rk_tables_digest")
-    known = case(routine, Random(stride))
-    for bit in range(8 * start, 8 * end, stride):
-        with flipped(bit // 8, bytes([1 << bit % 8])):
-            verdict, io = core.call(routine, known.master, known.inputs)
-        verdicts.add(verdict)
-        assert pack_io(io) == pack_io(known.inputs | ({} if verdict else known.outputs))
-    assert Verdict.OFF_CURVE in verdicts
-    assert core.call(routine, known.master, known.inputs)[0] == Verdict.OK
 
 
 @pytest.mark.parametrize(
