@@ -165,6 +165,21 @@ def _step(run: Run, _: None, z: Ratio, m: Ratio, x: Ratio, *v: Ratio) -> Iterato
     yield vars(run(**line.state(z))) == new.state(z**6 * 2 * r.y * (q.x - r.x))
 
 
+@law("co-Z step in lanes")
+def _step_in_lanes(run: Run, _: None, *v: Ratio) -> Iterator[bool]:
+    """The state has twice the y of Q and of R, and (q - r)², before and after."""
+    kept = []
+
+    def on_the_line(q: Ratio, r: Ratio, m: Ratio, y: Ratio) -> SimpleNamespace:
+        out = run(q=q, r=r, yq=2 * m * q + y, yr=2 * m * r + y, g=(q - r) ** 2)
+        y = out.yq - out.twice_m * out.q
+        kept.extend([out.yr == out.twice_m * out.r + y, out.g == (out.q - out.r) ** 2])
+        return SimpleNamespace(q=out.q, r=out.r, m=out.twice_m / 2, y=y)
+
+    yield from _step(on_the_line, None, *v)
+    yield from kept
+
+
 @law("co-Z end")
 def _end(
     run: Run, curve: Any, z: Ratio, m: Ratio, x: Ratio, x_of_p: Ratio, *_: Ratio
@@ -214,6 +229,30 @@ def _doubling(run: Run, a: int, z: Ratio, x: Ratio, y: Ratio, *_: Ratio) -> Iter
     b = (x**3 + a * x**2 + x) / y**2
     out = run(plus=(x + 1) * z, minus=(x - 1) * z)
     yield out.x / out.z == b * ((3 * x**2 + 2 * a * x + 1) / (2 * b * y)) ** 2 - a - 2 * x
+
+
+@law("Montgomery's addition in lanes")
+def _differential_in_lanes(run: Run, a: int, *v: Ratio) -> Iterator[bool]:
+    """A point is held as x + z and x - z. The added one is also held times u, before and after."""
+    multiples = []
+
+    def on_x_and_z(u: Ratio, x2: Ratio, z2: Ratio, x3: Ratio, z3: Ratio) -> SimpleNamespace:
+        c, d = x3 + z3, x3 - z3
+        out = run(a=x2 + z2, b=x2 - z2, c=c, d=d, uc=u * c, ud=u * d)
+        multiples.extend([out.uc == u * out.c, out.ud == u * out.d])
+        return from_sums(out.c, out.d)
+
+    yield from _differential(on_x_and_z, a, *v)
+    yield from multiples
+
+
+@law("Montgomery's doubling in lanes")
+def _doubling_in_lanes(run: Run, a: int, *v: Ratio) -> Iterator[bool]:
+    return _doubling(lambda **point: from_sums(**vars(run(**point))), a, *v)
+
+
+def from_sums(plus: Ratio, minus: Ratio) -> SimpleNamespace:
+    return SimpleNamespace(x=plus + minus, z=plus - minus)
 
 
 # ---- y² + x·y = x³ + a·x² + b, in characteristic 2. On K-163, a = b = 1
