@@ -9,6 +9,7 @@ from cryptography.hazmat.primitives.serialization import load_pem_private_key
 
 from regkey.experiment import KnownKey, Process
 from regkey.forensics import Role
+from tests.support import openssl
 
 pytestmark = pytest.mark.slow
 
@@ -53,6 +54,8 @@ def test_libsecp256k1_leaves_a_step_on_the_way_to_s():
 def test_openssl_leaves_a_montgomery_constant_of_a_prime():
     if "avx512ifma" not in Path("/proc/cpuinfo").read_text():
         pytest.skip("OpenSSL keeps these on the stack only on a processor with IFMA")
+    if not openssl("version").startswith(b"OpenSSL 3.0."):
+        pytest.skip("what OpenSSL leaves on its stack is known only for release 3.0")
     key = KnownKey.generate("rsa-2048")
     it, public = numbers_of(key), numbers_of(key).public_numbers
     fields = public.n, public.e, it.d, it.p, it.q, it.dmp1, it.dmq1, it.iqmp

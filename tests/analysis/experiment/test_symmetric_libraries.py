@@ -11,6 +11,7 @@ import pytest
 
 from regkey.experiment import KnownKey, Process
 from tests import ROOT
+from tests.support import openssl
 from tests.support.programs import run
 
 VICTIMS = ROOT / "tests/analysis/victims"
@@ -64,13 +65,14 @@ def aes_cases(size):
 
 H_TABLE = "GCM's H, little-endian 64-bit words"
 H_POWERS = {"GCM's H, shifted, little-endian", "GCM's H^4, shifted, little-endian"}
-LANES = "ChaCha20 state, each word in 4 lanes"
+# OpenSSL 3.0 leaves this on its stack, and OpenSSL 4 does not.
+LANES = ["ChaCha20 state, each word in 4 lanes"] * openssl("version").startswith(b"OpenSSL 3.0.")
 CASES = [
     *(case for size in (16, 24, 32) for case in aes_cases(size)),
     ("aes-128", 16, "encrypt", "aes-128-gcm", WITHOUT_AES_NI, H_POWERS),
     ("aes-256", 32, "encrypt", "aes-256-gcm", WITHOUT_CLMUL, {H_TABLE}),
     (None, 64, "encrypt", "aes-256-xts", AS_IT_IS, {"AES schedule"}),
-    ("chacha20", 32, "encrypt", "chacha20", WITHOUT_AES_NI, {"big-endian", LANES}),
+    ("chacha20", 32, "encrypt", "chacha20", WITHOUT_AES_NI, {"big-endian", *LANES}),
     ("hmac-sha256", 32, "hmac", "sha256", AS_IT_IS, states("SHA-256", 32)),
     ("hmac-sha256", 65, "hmac", "sha256", WITHOUT_AES_NI, states("SHA-256", 32)),
     ("hmac-sha512", 128, "hmac", "sha512", AS_IT_IS, states("SHA-512", 64)),
